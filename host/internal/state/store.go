@@ -46,7 +46,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 		err = s.openTemp(ctx)
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
 		err = s.openPostgres(ctx, location)
-	case location == "", strings.Contains(location, "://"), strings.Contains(location, "password="):
+	case location == "", strings.Contains(location, "://"), strings.HasPrefix(location, "postgres:"), strings.Contains(location, "password="):
 		// A mistyped address must not become a folder that is named after its password.
 		err = errors.New(`the location must be a folder, "temp" or a postgres:// URL`)
 	default:
