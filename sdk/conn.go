@@ -1,0 +1,195 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/belay-mcp/belay/sdk/protocol"
+)
+
+// maxIdleWorkers bounds the goroutines that are kept for their grown stacks.
+const maxIdleWorkers = 128
+
+// conn is the plugin's end of the stream.
+type conn struct {
+	log    hclog.Logger
+	sender *protocol.Sender[*protocol.PluginMessage]
+	// handlers is nil until Setup has returned.
+	handlers atomic.Pointer[handlers]
+	// catalog is the last nested listing.
+	catalog atomic.Pointer[Catalog]
+
+	jobs chan job
+	idle atomic.Int32
+
+	mu      sync.Mutex
+	cancels map[uint64]context.CancelFunc
+	replies map[uint64]chan *protocol.Reply
+	lastID  uint64
+}
+
+type handlers struct {
+	Hooks
+	command func(ctx context.Context, name string, run *Run) error
+}
+
+// job is a message of the host's that is being worked on.
+type job struct {
+	ctx     context.Context
+	message *protocol.HostMessage
+}
+
+func newConn(log hclog.Logger) *conn {
+	c := &conn{
+		log: log, sender: protocol.NewSender[*protocol.PluginMessage](), jobs: make(chan job),
+		cancels: map[uint64]context.CancelFunc{}, replies: map[uint64]chan *protocol.Reply{},
+	}
+	c.catalog.Store(&Catalog{})
+	return c
+}
+
+// serve returns when the stream has ended.
+func (c *conn) serve(stream protocol.Plugin_StreamServer) {
+	go c.sender.Run(stream)
+	for {
+		batch, err := stream.Recv()
+		if err != nil {
+			break
+		}
+		for _, message := range batch.Messages {
+			c.receive(message)
+		}
+	}
+	if h := c.handlers.Load(); h != nil && h.Stop != nil {
+		h.Stop()
+	}
+}
+
+// receive never waits for a hook, so a slow one holds up no other.
+func (c *conn) receive(message *protocol.HostMessage) {
+	switch body := message.Body.(type) {
+	case *protocol.HostMessage_Ping:
+		c.sender.Send(&protocol.PluginMessage{Id: message.Id, Body: &protocol.PluginMessage_Done{Done: &protocol.Done{}}})
+	case *protocol.HostMessage_Cancel:
+		c.cancel(message.Id)
+	case *protocol.HostMessage_Reply:
+		if waiting := take(&c.mu, c.replies, message.Id); waiting != nil {
+			waiting <- body.Reply
+		}
+	default:
+		ctx, cancel := context.WithCancel(context.Background())
+		c.mu.Lock()
+		c.cancels[message.Id] = cancel
+		c.mu.Unlock()
+		select {
+		case c.jobs <- job{ctx, message}:
+		default:
+			go c.work(job{ctx, message})
+		}
+	}
+}
+
+func (c *conn) cancel(id uint64) {
+	if cancel := take(&c.mu, c.cancels, id); cancel != nil {
+		cancel()
+	}
+}
+
+func take[V any](mu *sync.Mutex, from map[uint64]V, id uint64) V {
+	mu.Lock()
+	defer mu.Unlock()
+	value := from[id]
+	delete(from, id)
+	return value
+}
+
+func (c *conn) work(j job) {
+	defer c.idle.Add(-1)
+	for {
+		c.sender.Send(c.answer(j.ctx, j.message))
+		c.cancel(j.message.Id)
+		if c.idle.Add(1) > maxIdleWorkers {
+			return
+		}
+		j = <-c.jobs
+		c.idle.Add(-1)
+	}
+}
+
+func (c *conn) answer(ctx context.Context, message *protocol.HostMessage) *protocol.PluginMessage {
+	answer := &protocol.PluginMessage{Id: message.Id}
+	switch body := message.Body.(type) {
+	case *protocol.HostMessage_Request:
+		answer.Body = &protocol.PluginMessage_Verdict{Verdict: c.hook(ctx, message.Id, body.Request, requestPhase)}
+	case *protocol.HostMessage_Response:
+		answer.Body = &protocol.PluginMessage_Verdict{Verdict: c.hook(ctx, message.Id, body.Response, responsePhase)}
+	case *protocol.HostMessage_Observed:
+		answer.Body = &protocol.PluginMessage_Done{Done: c.observe(ctx, body.Observed)}
+	case *protocol.HostMessage_Run:
+		answer.Body = &protocol.PluginMessage_Done{Done: c.runCommand(ctx, message.Id, body.Run)}
+	}
+	return answer
+}
+
+func (c *conn) hook(ctx context.Context, id uint64, wire *protocol.Exchange, phase phase) *protocol.Verdict {
+	call := new(Call)
+	call.read(wire, phase, nested{c, id})
+	return decide(&call.verdict, c.guard(func() error { return c.handlers.Load().run(ctx, call) }))
+}
+
+func (c *conn) observe(ctx context.Context, batch *protocol.Observed) *protocol.Done {
+	exchanges := make([]*Exchange, len(batch.Exchanges))
+	for i, wire := range batch.Exchanges {
+		exchanges[i] = new(Exchange)
+		exchanges[i].read(wire, observed, nested{conn: c})
+	}
+	if err := c.guard(func() error { return c.handlers.Load().Observe(ctx, exchanges) }); err != nil {
+		return &protocol.Done{Error: "observing: " + err.Error()}
+	}
+	return &protocol.Done{}
+}
+
+// guard turns a panic of the author's code into an error.
+func (c *conn) guard(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.log.Error("panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	return f()
+}
+
+// request calls the host and waits for its reply.
+func (c *conn) request(ctx context.Context, request *protocol.Request) (*protocol.Reply, error) {
+	if c == nil || c.handlers.Load() == nil {
+		return nil, errors.New("the host cannot be called before Setup has returned; call it from a hook or a command")
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	waiting := make(chan *protocol.Reply, 1)
+	c.mu.Lock()
+	c.lastID++
+	id := c.lastID
+	c.replies[id] = waiting
+	c.mu.Unlock()
+
+	c.sender.Send(&protocol.PluginMessage{Id: id, Body: &protocol.PluginMessage_Request{Request: request}})
+	select {
+	case reply := <-waiting:
+		if reply.GetError() != "" {
+			return nil, errors.New(reply.Error)
+		}
+		return reply, nil
+	case <-ctx.Done():
+		take(&c.mu, c.replies, id)
+		return nil, ctx.Err()
+	}
+}
