@@ -71,9 +71,6 @@ func (v Value) WithPath(path []string, value Value) Value {
 	}
 	if len(path) > 1 {
 		value = v.Get(path[0]).WithPath(path[1:], value)
-		if value != "" && value == v.Get(path[0]) {
-			return v
-		}
 	}
 	return v.With(path[0], value)
 }

@@ -3,6 +3,7 @@ package rawjson
 import (
 	"iter"
 	"strings"
+	"unicode/utf8"
 )
 
 const space = " \t\r\n"
@@ -59,6 +60,9 @@ func (v Value) member(i int) (m span, ok bool) {
 }
 
 func (v Value) find(key string) (span, bool) {
+	if !utf8.ValidString(key) {
+		key = String(key).Text() // as it would have been written
+	}
 	for m, ok := v.member(1); ok; m, ok = v.member(m.end) {
 		if v[m.key:m.keyEnd].Text() == key {
 			return m, true

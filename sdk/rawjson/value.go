@@ -7,9 +7,10 @@
 package rawjson
 
 import (
-	"errors"
+	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,10 +60,10 @@ func (v Value) Text() string {
 	if len(v) < 2 || v[0] != '"' {
 		return ""
 	}
-	if strings.IndexByte(string(v), '\\') < 0 {
-		return strings.ToValidUTF8(string(v[1:len(v)-1]), "\uFFFD")
+	if strings.IndexByte(string(v), '\\') < 0 && utf8.ValidString(string(v)) {
+		return string(v[1 : len(v)-1])
 	}
-	text, _ := jsontext.AppendUnquote(nil, v.Bytes()) // half a surrogate pair becomes U+FFFD
+	text, _ := jsontext.AppendUnquote(nil, v.Bytes()) // a bad byte or half a surrogate pair becomes U+FFFD
 	return string(text)
 }
 
@@ -70,20 +71,36 @@ func (v Value) Text() string {
 // number counts as that number, since many servers read "42" as 42 and a check
 // must not read it as less.
 func (v Value) Float() float64 {
-	text := string(v)
-	if v.IsString() {
-		text = strings.TrimSpace(v.Text())
+	text := v.digits()
+	f, err := strconv.ParseFloat(text, 64) // out of range gives an infinity
+	if err != nil && f == 0 {
+		n, _ := strconv.ParseInt(text, 0, 64) // JavaScript reads "0x1F4" too
+		return float64(n)
 	}
-	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity
+	if math.IsNaN(f) {
+		return 0
+	}
 	return f
 }
 
-// Int returns a whole number, and 0 for anything else.
+// Int is [Value.Float] without the fraction. It is exact for a number written
+// as an integer, and gives the nearest int64 for one that is out of range.
 func (v Value) Int() int64 {
-	if n, err := strconv.ParseInt(string(v), 10, 64); err == nil || errors.Is(err, strconv.ErrRange) {
+	if n, err := strconv.ParseInt(v.digits(), 10, 64); err == nil {
 		return n
 	}
-	return int64(max(min(v.Float(), 1<<62), -(1 << 62)))
+	f := v.Float()
+	if f >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return int64(max(f, math.MinInt64))
+}
+
+func (v Value) digits() string {
+	if v.IsString() {
+		return strings.TrimSpace(v.Text())
+	}
+	return string(v)
 }
 
 // Bool reports whether v is true.
