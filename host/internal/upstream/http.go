@@ -1,0 +1,234 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/rawjson"
+)
+
+// httpTransport is streamable HTTP, in either era.
+type httpTransport struct {
+	conn *conn
+	url  *url.URL
+	// version and session are what initialize settled.
+	version, session atomic.Pointer[string]
+}
+
+func dialHTTP(c *conn) error {
+	u, err := url.Parse(c.link.server.spec.URL)
+	if err != nil {
+		return errors.New("its url is not valid")
+	}
+	c.transport = &httpTransport{conn: c, url: u}
+	return nil
+}
+
+func (t *httpTransport) newRequest(ctx context.Context, method string, body []byte) *http.Request {
+	r := t.conn.newRequest(ctx, method, t.url, body)
+	if version := t.version.Load(); version != nil {
+		r.Header[wire.HeaderVersion] = []string{*version}
+	}
+	if session := t.session.Load(); session != nil {
+		r.Header[wire.HeaderSession] = []string{*session}
+	}
+	return r
+}
+
+// mirror repeats parts of a stateless request in its headers. They are built
+// from the final params, never taken from a client.
+func mirror(header http.Header, p *pending) {
+	header[wire.HeaderVersion] = []string{wire.Modern}
+	header[wire.HeaderMethod] = []string{p.Method}
+	if key := wire.NameKey(p.Method); key != "" {
+		header[wire.HeaderName] = []string{wire.EncodeHeader(p.Params.Get(key).Text())}
+	}
+	for _, h := range p.Headers {
+		if text, ok := h.Text(p.Params.Get("arguments")); ok {
+			header.Set(h.Name, wire.EncodeHeader(text))
+		}
+	}
+}
+
+func (t *httpTransport) send(ctx context.Context, m wire.Message, p *pending) error {
+	// The HTTP request may outlast ctx: see drain.
+	streamCtx, abort := context.WithCancel(context.Background())
+	detach := context.AfterFunc(ctx, abort)
+	defer func() {
+		if detach() {
+			abort()
+		}
+	}()
+	r := t.newRequest(streamCtx, http.MethodPost, m.Encode())
+	if p != nil && p.modern {
+		mirror(r.Header, p)
+	}
+	response, err := t.conn.do(r)
+	if err != nil {
+		return err
+	}
+	ok := response.StatusCode/100 == 2
+	if session := response.Header.Get(wire.HeaderSession); ok && session != "" && m.Method == wire.Initialize {
+		t.session.Store(&session)
+	}
+	if ok && p != nil && isStream(response) {
+		body, err := t.follow(streamCtx, response.Body, p)
+		if err == nil && detach() {
+			go drain(body, abort)
+		} else if err == nil {
+			body.Close()
+		}
+		return err
+	}
+	defer response.Body.Close()
+	text, err := wire.ReadBody(response.Body, response.ContentLength)
+	if p != nil && response.StatusCode == http.StatusNotFound && t.session.Load() != nil {
+		t.conn.fail(errExpired)
+		return errExpired
+	}
+	return t.reply(response.StatusCode, text, err, p)
+}
+
+// reply takes a response that is no stream.
+func (t *httpTransport) reply(status int, text rawjson.Value, err error, p *pending) error {
+	switch ok := status/100 == 2; {
+	case p != nil && errors.Is(err, wire.ErrTooLarge):
+		t.conn.respond(wire.Message{ID: rawjson.Int(p.id)}, err, p)
+	case err != nil:
+		return err
+	case ok && (p == nil || status == http.StatusAccepted):
+		return nil
+	case ok, p != nil && p.Method != wire.Initialize && text.Get("error", "code").Exists():
+		t.conn.receive(text, p)
+	default:
+		return statusError(status)
+	}
+	if p.response == nil {
+		return errors.New("its reply is no response to the request")
+	}
+	return nil
+}
+
+func isStream(response *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
+}
+
+// drain reads a stream to its end after the response, so that its TCP connection
+// can be used again. A server that keeps the stream open holds up nobody.
+func drain(body io.ReadCloser, abort context.CancelFunc) {
+	defer abort()
+	defer time.AfterFunc(time.Second, abort).Stop()
+	_, _ = io.Copy(io.Discard, body)
+	body.Close()
+}
+
+// follow reads a request's stream up to the response, and returns what is left
+// of it. A stream that ends early is resumed if the server gave it event ids.
+func (t *httpTransport) follow(ctx context.Context, body io.ReadCloser, p *pending) (io.ReadCloser, error) {
+	var events wire.EventReader
+	for {
+		events.Reset(body)
+		err := t.conn.readEvents(&events, p)
+		if errors.Is(err, wire.ErrTooLarge) {
+			t.conn.respond(wire.Message{ID: rawjson.Int(p.id)}, err, p)
+		}
+		if p.response != nil {
+			return body, nil
+		}
+		body.Close()
+		if events.LastID == "" || p.modern || !pause(ctx, cmp.Or(events.Retry, 250*time.Millisecond)) {
+			return nil, errors.New("its stream ended before the response")
+		}
+		if body, err = t.get(ctx, events.LastID); err != nil {
+			// The request was taken, so this must not pass for an error that allows another try.
+			return nil, errors.New("its stream could not be resumed: " + err.Error())
+		}
+	}
+}
+
+// readEvents receives a stream's messages until it ends, or via has its response.
+func (c *conn) readEvents(events *wire.EventReader, via *pending) error {
+	for via == nil || via.response == nil {
+		kind, data, err := events.Next()
+		if err != nil {
+			return err
+		}
+		if kind == "message" {
+			c.receive(rawjson.Own(data), via)
+		}
+	}
+	return nil
+}
+
+func (t *httpTransport) get(ctx context.Context, lastID string) (io.ReadCloser, error) {
+	r := t.newRequest(ctx, http.MethodGet, nil)
+	if lastID != "" {
+		r.Header.Set("Last-Event-ID", lastID)
+	}
+	response, err := t.conn.do(r)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK || !isStream(response) {
+		response.Body.Close()
+		return nil, statusError(response.StatusCode)
+	}
+	return response.Body, nil
+}
+
+// openStream keeps open the stream for what a stateful server sends outside any
+// request. It waits a moment for it, so that the first call's messages have a
+// way to come; some servers send no headers until they have an event.
+func (t *httpTransport) openStream() {
+	c := t.conn
+	opening, opened := context.WithTimeout(c.ctx, 50*time.Millisecond)
+	c.link.server.running.Go(func() {
+		var events wire.EventReader
+		var delay time.Duration
+		for worked := false; pause(c.ctx, max(delay, events.Retry)); delay = longer(delay) {
+			body, err := t.get(c.ctx, events.LastID)
+			opened()
+			status, _ := errors.AsType[statusError](err)
+			switch {
+			case status == http.StatusNotFound && worked:
+				c.fail(errExpired)
+			case status != 0 && status < 500 && !worked:
+				return // the server has no such stream
+			case err != nil:
+				events.LastID = ""
+			default:
+				if worked {
+					c.link.version.Add(1) // a change may have been missed
+				}
+				worked = true
+				began := time.Now()
+				events.Reset(body)
+				_ = c.readEvents(&events, nil)
+				if body.Close(); time.Since(began) > steady {
+					delay = 0
+				}
+			}
+		}
+	})
+	<-opening.Done()
+	opened()
+}
+
+func (t *httpTransport) close() {
+	if t.session.Load() == nil || errors.Is(context.Cause(t.conn.ctx), errExpired) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	if response, err := t.conn.do(t.newRequest(ctx, http.MethodDelete, nil)); err == nil {
+		response.Body.Close()
+	}
+}

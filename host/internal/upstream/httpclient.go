@@ -1,0 +1,104 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/belay-mcp/belay/host/internal/wire"
+)
+
+var (
+	// errUnreachable and errExpired both mean that the server did not take the request.
+	errUnreachable = errors.New("cannot reach it")
+	errExpired     = errors.New("it no longer knows the connection")
+)
+
+// A statusError is an HTTP status that came with no JSON-RPC response.
+type statusError int
+
+func (e statusError) Error() string { return fmt.Sprintf("HTTP %d %s", int(e), http.StatusText(int(e))) }
+
+// NewHTTPClient returns a client that keeps connections for many calls at once,
+// and takes no credentials to another origin.
+func NewHTTPClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second,
+			ForceAttemptHTTP2:   true,
+			MaxIdleConnsPerHost: 1024,
+			IdleConnTimeout:     90 * time.Second,
+			ReadBufferSize:      16 << 10,
+		},
+		CheckRedirect: redirect,
+	}
+}
+
+func redirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > 5 || next.Method != first.Method || (first.URL.Scheme == "https" && next.URL.Scheme != "https") {
+		return http.ErrUseLastResponse
+	}
+	if !sameOrigin(first.URL, next.URL) {
+		for name := range next.Header {
+			if name != "Accept" && name != "Content-Type" && (len(name) < 4 || name[:4] != "Mcp-") {
+				delete(next.Header, name)
+			}
+		}
+	}
+	return nil
+}
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
+
+// newRequest returns a request with the headers of the server's block.
+func (c *conn) newRequest(ctx context.Context, method string, u *url.URL, body []byte) *http.Request {
+	header := make(http.Header, 8)
+	r := &http.Request{Method: method, URL: u, Header: header}
+	for name, value := range c.link.server.spec.Headers {
+		header.Set(name, value)
+	}
+	r.Host = header.Get("Host")
+	if _, set := header["User-Agent"]; !set {
+		header["User-Agent"] = userAgent
+	}
+	header["Accept"] = acceptStream
+	if body != nil {
+		header["Accept"], header["Content-Type"] = acceptBoth, typeJSON
+		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}
+	return r.WithContext(ctx)
+}
+
+var (
+	userAgent    = []string{"belay/" + wire.Version}
+	acceptStream = []string{"text/event-stream"}
+	acceptBoth   = []string{"application/json, text/event-stream"}
+	typeJSON     = []string{"application/json"}
+)
+
+// do sends a request. Its errors leave the URL out, which may hold a secret. A
+// server that cannot be dialled has ended the connection.
+func (c *conn) do(r *http.Request) (*http.Response, error) {
+	response, err := c.link.server.http.Do(r)
+	if err == nil {
+		return response, nil
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && r.Context().Err() == nil {
+		err = fmt.Errorf("%w: %w", errUnreachable, op.Err)
+		c.fail(err)
+	}
+	return nil, err
+}

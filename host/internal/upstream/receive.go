@@ -1,0 +1,220 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/belay-mcp/belay/host/internal/limit"
+	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/rawjson"
+)
+
+// receive routes what the server sent. via is the request on whose own stream
+// it came, if any; then this is the goroutine that sent that request.
+func (c *conn) receive(text rawjson.Value, via *pending) {
+	c.heard.Add(1)
+	if !text.IsArray() {
+		c.receiveOne(text, via)
+	} else if rawjson.Check(text) == nil {
+		for member := range text.Elements() {
+			c.receiveOne(member, via)
+		}
+	}
+}
+
+func (c *conn) receiveOne(text rawjson.Value, via *pending) {
+	m, err := wire.Parse(text)
+	switch {
+	case m.Method == "" && (m.ID != "" || m.Error != ""):
+		c.respond(m, err, via)
+	case err != nil && m.IsRequest():
+		go c.tell(wire.Response(m.ID, "", err))
+	case err != nil:
+		c.link.server.log.Warn("skipped output that is no MCP message", "text", string(text[:min(len(text), 200)]))
+	case m.IsRequest():
+		c.answer(m, via)
+	default:
+		c.notice(m, via)
+	}
+}
+
+func (c *conn) respond(m wire.Message, fault error, via *pending) {
+	p := c.lookup(m.ID)
+	if p == nil && m.Error != "" {
+		p = via // an HTTP server may refuse a request without reading its id
+	}
+	if p == nil {
+		c.mu.Lock()
+		delete(c.abandoned, m.ID.Int())
+		c.mu.Unlock()
+		return
+	}
+	// A key repeated in one tool's definition costs only that tool.
+	if fault != nil && (p.Method != wire.ListTools || !errors.Is(fault, rawjson.ErrRepeatedKey)) {
+		m = wire.Response(m.ID, "", wire.Errorf(wire.InternalError,
+			"server %q ran the request, but its response is refused: %v", c.link.server.name, wire.AsError(fault)))
+	}
+	c.deliver(p, m, via)
+}
+
+func (c *conn) deliver(p *pending, m wire.Message, via *pending) {
+	if p == via {
+		c.handle(p, m)
+	} else {
+		p.inbox.Put(m)
+	}
+}
+
+// notice routes a notification.
+func (c *conn) notice(m wire.Message, via *pending) {
+	l := c.link
+	subscription := m.Params.Get("_meta", wire.MetaSubscription)
+	m.Params = wire.WithMeta(m.Params, wire.MetaSubscription, "")
+	switch m.Method {
+	case wire.ToolsChanged, wire.PromptsChanged, wire.ResourcesChanged:
+		l.version.Add(1)
+		l.broadcast(m.Method, m.Params)
+	case wire.Updated:
+		l.updated(m.Params)
+	case wire.Acknowledged:
+		if p := c.lookup(subscription); p != nil && p.Method == wire.Listen {
+			c.deliver(p, m, via)
+		}
+	case wire.Progress:
+		if p := c.lookup(m.Params.Get(wire.MetaProgress)); p != nil && p.token != "" {
+			c.wind(p)
+			m.Params = m.Params.With(wire.MetaProgress, p.token)
+			c.deliver(p, m, via)
+		}
+	case wire.Cancelled:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if a, ok := c.asks[m.Params.Get("requestId")]; ok {
+			a.cancel()
+		}
+	default:
+		if strings.HasPrefix(m.Method, "notifications/tasks") {
+			l.broadcast(m.Method, m.Params) // a client passes on only what is about its own tasks
+		} else if p := c.cause(via); p != nil {
+			c.deliver(p, m, via)
+		} else if owner := l.owner(); owner != nil {
+			owner.Notify(c.ctx, l.server.name, m.Method, m.Params)
+		} else {
+			l.server.log.Debug("dropped a notification that no one client caused", "method", m.Method)
+		}
+	}
+}
+
+// An abandoned request may still be running on the server.
+type abandoned struct {
+	origin string
+	until  time.Time
+}
+
+// abandon is called with c.mu held.
+func (c *conn) abandon(p *pending) {
+	now := time.Now()
+	maps.DeleteFunc(c.abandoned, func(_ int64, a abandoned) bool { return now.After(a.until) || a.origin == p.Origin })
+	if p.Origin != "" && len(c.abandoned) < limit.Calls {
+		c.abandoned[p.id] = abandoned{p.Origin, now.Add(c.link.server.spec.Timeout)}
+	}
+}
+
+// cause returns a request of the client that a server's message is for, or nil
+// if that cannot be known. It is known when the message came on a request's own
+// stream, or when all that the server is working on is for one client.
+func (c *conn) cause(via *pending) *pending {
+	if via != nil {
+		if via.Origin == "" {
+			return nil
+		}
+		return via
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var newest *pending
+	for _, p := range c.open {
+		if p.Origin == "" {
+			continue
+		}
+		if newest != nil && newest.Origin != p.Origin {
+			return nil
+		}
+		if newest == nil || p.id > newest.id {
+			newest = p
+		}
+	}
+	for _, a := range c.abandoned {
+		if newest != nil && a.origin != newest.Origin && time.Now().Before(a.until) {
+			return nil
+		}
+	}
+	return newest
+}
+
+// An ask is a server's request that waits for a client.
+type ask struct {
+	origin string
+	cancel context.CancelFunc
+}
+
+func (c *conn) asking(origin string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, a := range c.asks {
+		if origin != "" && a.origin == origin {
+			return true
+		}
+	}
+	return false
+}
+
+// answer answers a server's request, without holding up what follows it.
+func (c *conn) answer(m wire.Message, via *pending) {
+	p, peer, origin := c.cause(via), c.link.owner(), ""
+	// Roots belong to the connection, and are often asked for beside a call.
+	if p != nil && (via != nil || peer == nil || m.Method != wire.ListRoots) {
+		peer, origin = p.Peer, p.Origin
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, limit.Input)
+	c.mu.Lock()
+	_, repeated := c.asks[m.ID]
+	if repeated || len(c.asks) >= limit.Asks {
+		c.mu.Unlock()
+		cancel()
+		c.fail(errors.New("it repeated the id of an open request, or is past the limit of its own open requests"))
+		return
+	}
+	c.asks[m.ID] = ask{origin, cancel}
+	c.mu.Unlock()
+
+	go func() {
+		defer cancel()
+		result, err := c.consult(ctx, peer, m)
+		if p != nil {
+			c.wind(p)
+		}
+		c.mu.Lock()
+		delete(c.asks, m.ID)
+		c.mu.Unlock()
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			c.tell(wire.Response(m.ID, result, err))
+		}
+	}()
+}
+
+func (c *conn) consult(ctx context.Context, peer Peer, m wire.Message) (rawjson.Value, error) {
+	s := c.link.server
+	switch {
+	case m.Method == wire.Ping:
+		return rawjson.EmptyObject, nil
+	case m.Method == wire.ListRoots && !s.RelaysRoots():
+		return s.Roots()
+	case peer == nil:
+		return "", wire.Errorf(wire.InvalidRequest, "%s is refused: Belay cannot tell which client it is for", m.Method)
+	}
+	return peer.Ask(ctx, s.name, m.Method, m.Params)
+}
