@@ -6,6 +6,7 @@ package model
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -24,6 +25,20 @@ type Settings struct {
 	MaxOutputTokens int64
 	Temperature     *float64
 	ReasoningEffort string
+}
+
+func (s Settings) maxOutputTokens() rawjson.Value {
+	if s.MaxOutputTokens == 0 {
+		return ""
+	}
+	return rawjson.Int(s.MaxOutputTokens)
+}
+
+func (s Settings) temperature() rawjson.Value {
+	if s.Temperature == nil {
+		return ""
+	}
+	return rawjson.Value(strconv.FormatFloat(*s.Temperature, 'f', -1, 64))
 }
 
 // Request is all that the model sees.

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -18,7 +21,7 @@ const (
 )
 
 // Turn is one step of a conversation, in a form that every provider can
-// continue. Its JSON is stored, so members may be added but never changed.
+// continue. Encode's JSON is stored, so members may be added but never changed.
 type Turn struct {
 	Role Role `json:"role"`
 	// Text is what the user or the assistant said.
@@ -60,7 +63,7 @@ type Native struct {
 
 // UserTurn returns a turn in which the user says text.
 func UserTurn(text string) Turn {
-	return Turn{Role: RoleUser, Text: text}
+	return Turn{Role: RoleUser, Text: strings.ToValidUTF8(text, "\ufffd")}
 }
 
 // ResultTurn returns the turn that answers a call with an MCP result.
@@ -71,6 +74,24 @@ func ResultTurn(callID string, result rawjson.Value) Turn {
 // ErrorTurn returns the turn that tells the model why a call failed.
 func ErrorTurn(callID, reason string) Turn {
 	return ResultTurn(callID, `{"content":[{"type":"text","text":`+rawjson.String(reason)+`}],"isError":true}`)
+}
+
+// stored keeps strings as they were written, even with half a surrogate pair,
+// which a result may hold and a plain Marshal refuses.
+var stored = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// Encode returns the JSON in which a turn is stored.
+func (t Turn) Encode() ([]byte, error) {
+	return json.Marshal(t, stored)
+}
+
+// DecodeTurn reads what Encode wrote.
+func DecodeTurn(text []byte) (Turn, error) {
+	var turn Turn
+	if err := json.Unmarshal(text, &turn, stored); err != nil {
+		return Turn{}, fmt.Errorf("read a stored turn: %w", err)
+	}
+	return turn, nil
 }
 
 // newCall reads the arguments as a model wrote them.
