@@ -116,7 +116,7 @@ func (b *bundler) defs() rawjson.Value {
 		return ""
 	}
 	var out rawjson.Object
-	for i := 0; i < len(b.kept); i++ { // converting one may keep more
+	for i := 0; i < len(b.kept); i++ { //nolint:intrange // Converting one may keep more.
 		out.Add(b.kept[i].name, b.convert(b.kept[i].schema, 0))
 	}
 	return out.Value()
