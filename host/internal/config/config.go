@@ -35,6 +35,12 @@ type Config struct {
 	Files     []string
 	Agents    []*Agent
 	Providers map[string]Provider
+
+	validate  bool
+	providers map[string]*block
+	// sources holds the text of each file, by the name in its ranges.
+	sources map[string][]byte
+	secrets secrets
 }
 
 // Agent is an agent block, with the shared blocks that belong to it.
@@ -59,6 +65,13 @@ type Agent struct {
 	Servers []*Server
 	// Chain holds the plugins in the order in which a request meets them.
 	Chain []*Plugin
+
+	config *Config
+	block  *block
+	// subagents are those in agents, but for one that would close a cycle.
+	subagents []*Agent
+	// dropped names the plugins of the default chain that chain leaves out.
+	dropped []string
 }
 
 // The kinds of server.
@@ -80,6 +93,11 @@ type Server struct {
 	Prefix, DoesNot    string
 	Confirm            []string
 	Reentrant          bool
+
+	// block is nil for an agent.
+	block *block
+	// allowUnknown is set when allow is there, but unset or wrong.
+	allowUnknown bool
 }
 
 // Connection is how a server is reached. While it stays deeply equal, a reload
@@ -121,6 +139,11 @@ type Plugin struct {
 	Timeout        time.Duration
 	AllowOnFailure bool
 	Audit          bool
+
+	config *Config
+	// block is empty, and has its agent's place, when none declares the plugin.
+	block  *block
+	broken bool
 }
 
 // Provider is a provider block.
