@@ -139,3 +139,11 @@ func TestMultipart(t *testing.T) {
 	equal(t, strings.ReplaceAll(r.body, boundary, "B"), "--B\r\nContent-Disposition: form-data; name=note\r\n\r\nhi\r\n"+
 		"--B\r\nContent-Disposition: form-data; filename=file; name=file\r\nContent-Type: application/octet-stream\r\n\r\n\x00\xff\r\n--B--\r\n")
 }
+
+func TestFormFieldsFollowTheirEncoding(t *testing.T) {
+	f := load(t, spec(t, "/", `parameters: [{name: tenant, in: query}], requestBody: {content: {application/x-www-form-urlencoded: {
+      schema: {properties: {meta: {}, extra: {}}}, encoding: {meta: {style: deepObject}, extra: {explode: true}}}}}`))
+	equal(t, f.send(`{"meta":{"a":{"b":[1]}},"extra":{"x":2}}`).body, "meta%5Ba%5D%5Bb%5D%5B0%5D=1&x=2")
+	equal(t, f.send(`{}`).Header.Get("Content-Type"), "")
+	f.refuses(`{"tenant":"acme","extra":{"tenant":"evil"}}`, "has a key")
+}
