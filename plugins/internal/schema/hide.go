@@ -26,10 +26,20 @@ type hider struct {
 	visited map[visit]*variant
 	copies  []*variant
 	names   map[string]bool
-	// tests counts the removed properties that only some values fit. A condition
-	// that held one cannot be decided without the argument.
-	tests int
+	// lost is the most that a removed property said, in the keyword at hand.
+	lost loss
 }
+
+// A loss says how far a condition can still be decided without the argument.
+type loss int
+
+const (
+	lostNothing loss = iota
+	// lostType is enough to leave an if or a not open. The branches of a oneOf
+	// nearly always agree on the type.
+	lostType
+	lostValue
+)
 
 // hide returns node, the schema of an object, without the member at path.
 func (h *hider) hide(node rawjson.Value, path []string) rawjson.Value {
@@ -43,7 +53,8 @@ func (h *hider) hide(node rawjson.Value, path []string) rawjson.Value {
 	hide := func(part rawjson.Value) rawjson.Value { return h.hide(part, path) }
 	strip := func(sample rawjson.Value) rawjson.Value { return sample.WithPath(path, "") }
 	for keyword, value := range node.Members() {
-		edited, tests := value, h.tests
+		edited, before := value, h.lost
+		h.lost = lostNothing
 		switch keyword {
 		case "properties":
 			edited = value.With(name, h.hideProperty(value.Get(name), path[1:]))
@@ -53,17 +64,18 @@ func (h *hider) hide(node rawjson.Value, path []string) rawjson.Value {
 			edited = mapElements(value, hide)
 		case "oneOf":
 			// Branches that the argument told apart may now both fit.
-			if edited = mapElements(value, hide); h.tests > tests {
+			if edited = mapElements(value, hide); h.lost == lostValue {
 				always, edited = append(always, rawjson.EmptyObject.With("anyOf", edited)), ""
 			}
 		case "if":
-			edited = hide(value)
-			undecided = h.tests > tests
+			if edited = hide(value); h.lost > lostNothing {
+				undecided, h.lost = true, lostValue
+			}
 		case "then", "else":
 			edited = hide(value)
 		case "not":
-			if edited = hide(value); h.tests > tests {
-				edited = ""
+			if edited = hide(value); h.lost > lostNothing {
+				edited, h.lost = "", lostValue
 			}
 		case "default", "example", "const":
 			edited = strip(value)
@@ -98,7 +110,7 @@ func (h *hider) hide(node rawjson.Value, path []string) rawjson.Value {
 				edited = ""
 			}
 		}
-		if edited != value {
+		if h.lost = max(h.lost, before); edited != value {
 			out = out.With(keyword, edited)
 		}
 	}
@@ -118,12 +130,14 @@ func (h *hider) hideProperty(property rawjson.Value, rest []string) rawjson.Valu
 		return h.hide(property, rest)
 	}
 	if property == rawjson.False {
-		h.tests++
+		h.lost = lostValue
 	}
 	for keyword := range property.Members() {
 		switch keyword {
 		case "const", "enum", "pattern", "not", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
-			h.tests++
+			h.lost = lostValue
+		default:
+			h.lost = max(h.lost, lostType)
 		}
 	}
 	return ""

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -9,13 +10,16 @@ import (
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
+// containers are the keywords that hold definitions.
+var containers = [...]string{"$defs", "definitions"}
+
 // A variant is a copy of a part of the schema, to go under $defs.
 type variant struct {
 	// of is the JSON pointer of the original, and name the key under $defs.
 	of, name string
 	// text is absent while the copy is being made.
-	text  rawjson.Value
-	tests int
+	text rawjson.Value
+	lost loss
 }
 
 func (v *variant) pointer() string { return "/$defs" + step(v.name) }
@@ -34,11 +38,10 @@ func (h *hider) hideRef(ref rawjson.Value, path []string) rawjson.Value {
 		}
 		v = &variant{of: p}
 		h.visited[visit{p, len(path)}] = v
-		before := h.tests
 		v.text = h.hide(original, path)
-		v.tests, h.tests = min(1, h.tests-before), before
+		v.lost = h.lost
 	}
-	h.tests += v.tests
+	h.lost = v.lost
 	if v.name == "" {
 		if v.text == original {
 			return ref
@@ -66,38 +69,46 @@ func (h *hider) add(v *variant) {
 // nothing else uses that, definitions that only the argument used go, and what
 // other properties use and the edit changed is kept for them under $defs.
 func (h *hider) link(root rawjson.Value) rawjson.Value {
-	texts := map[string]rawjson.Value{}
-	for _, v := range h.copies {
-		texts[v.pointer()] = v.text
-	}
-	used := h.reach(root, texts)
-	moved := map[string]string{}
-	edited := New(root)
-	for _, p := range used {
-		if texts[p] == "" && edited.at(p) != h.at(p) {
-			v := &variant{of: p, text: h.at(p)}
-			h.add(v)
-			moved[p] = v.pointer()
-		}
-	}
-
-	changes := map[string]rawjson.Value{} // by definition
-	for _, p := range h.reach(h.root, nil) {
+	changes := map[string]rawjson.Value{} // by definition; absent for one that goes
+	for _, p := range h.reach(nil, body(h.root)) {
 		changes[definition(p)] = ""
 	}
+	// Definitions that nothing used stay, and so must what they refer to.
+	roots := []rawjson.Value{body(root)}
+	for _, keyword := range containers {
+		for name, text := range root.Get(keyword).Members() {
+			if _, used := changes[step(keyword)+step(name)]; !used {
+				roots = append(roots, text)
+			}
+		}
+	}
+	copies := map[string]*variant{}
+	for _, v := range h.copies {
+		copies[v.pointer()] = v
+	}
+	used := h.reach(copies, roots...)
 	for _, p := range used {
 		delete(changes, definition(p))
 	}
+
 	var added []*variant
-	for _, v := range h.copies {
-		if text, unused := changes[v.of]; unused && text == "" && v.of != "" {
-			changes[v.of], moved[v.pointer()] = v.text, v.of
-		} else {
-			added = append(added, v)
+	moved := map[string]string{}
+	edited := New(root)
+	for _, p := range used {
+		if v := copies[p]; v != nil {
+			if text, unused := changes[v.of]; unused && text == "" && v.of != "" {
+				changes[v.of], moved[p] = v.text, v.of
+			} else {
+				added = append(added, v)
+			}
+		} else if edited.at(p) != h.at(p) {
+			v = &variant{of: p, text: h.at(p)}
+			h.add(v)
+			added, moved[p] = append(added, v), v.pointer()
 		}
 	}
 
-	for _, keyword := range []string{"$defs", "definitions"} {
+	for _, keyword := range containers {
 		var kept rawjson.Object
 		for name, text := range root.Get(keyword).Members() {
 			if change, ok := changes[step(keyword)+step(name)]; ok {
@@ -116,20 +127,22 @@ func (h *hider) link(root rawjson.Value) rawjson.Value {
 	return retarget(root, moved)
 }
 
-// reach returns the JSON pointers that root refers to, directly or not. They lead
-// into texts, or else into the schema as it was.
-func (h *hider) reach(root rawjson.Value, texts map[string]rawjson.Value) []string {
+// reach returns the JSON pointers that the texts in queue refer to, directly or
+// not. They lead to copies, or else into the schema as it was.
+func (h *hider) reach(copies map[string]*variant, queue ...rawjson.Value) []string {
 	var found []string
 	seen := map[string]bool{}
-	for queue := []rawjson.Value{root}; len(queue) > 0; queue = queue[1:] {
-		for _, match := range refPattern().FindAllStringSubmatch(string(body(queue[0])), -1) {
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, match := range refPattern().FindAllStringSubmatch(string(queue[0]), -1) {
 			p, local := pointer(rawjson.Value(match[1]))
 			if !local || seen[p] {
 				continue
 			}
-			text := texts[p]
-			if text == "" {
-				text = h.at(p)
+			text := h.at(p)
+			if v := copies[p]; v != nil {
+				text = body(v.text)
+			} else if p == "" {
+				text = body(text)
 			}
 			if seen[p] = true; text.Exists() {
 				found, queue = append(found, p), append(queue, text)
@@ -144,7 +157,7 @@ func body(node rawjson.Value) rawjson.Value { return node.With("$defs", "").With
 
 // definition returns the pointer of the root's definition that p leads into, or "".
 func definition(p string) string {
-	if keys := strings.SplitN(p, "/", 4); len(keys) > 2 && (keys[1] == "$defs" || keys[1] == "definitions") {
+	if keys := strings.SplitN(p, "/", 4); len(keys) > 2 && slices.Contains(containers[:], keys[1]) {
 		return strings.Join(keys[:3], "/")
 	}
 	return ""
