@@ -1,0 +1,74 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/belay-mcp/belay/sdk/rawjson"
+)
+
+// configure writes the agent that Belay serves. Session, pin and drift are on by default.
+func (s stage) configure() error {
+	connection := fmt.Sprintf("url = %q", s.behind[0])
+	if s.server.stdio {
+		connection = "command = " + hclList(s.behind...)
+	}
+	blocks := s.settings
+	for i := range s.hooks {
+		blocks += fmt.Sprintf("\nplugin \"pass%d\" { command = %s }", i, hclList(s.self, "hook"))
+	}
+	return os.WriteFile(filepath.Join(s.folder, "bench.hcl"), hclwrite.Format(fmt.Appendf(nil, `agent "bench" {
+		mcp "records" {
+			%s
+			allow  = %s
+			params = { %s = { scope = { value = %q } } }
+		}
+		%s
+	}
+	`, connection, hclList(s.server.toolNames()...), tool, pinnedScope, blocks)), 0o600)
+}
+
+func hclList(texts ...string) string {
+	var values []cty.Value
+	for _, text := range texts {
+		values = append(values, cty.StringVal(text))
+	}
+	return string(hclwrite.TokensForValue(cty.ListVal(values)).Bytes())
+}
+
+// checkEvents returns an error unless each call has exactly one event in the
+// state folder of a Belay that has exited.
+func checkEvents(folder string, calls int) error {
+	paths, err := filepath.Glob(filepath.Join(folder, "events", "*.jsonl"))
+	if err != nil {
+		return err
+	}
+	events, ids := 0, map[string]bool{}
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		lines := bufio.NewScanner(file)
+		lines.Buffer(nil, maxMessage)
+		for lines.Scan() {
+			if e := rawjson.Own(lines.Bytes()); e.Get("method").Text() == "tools/call" && e.Get("outcome").Text() == "ok" {
+				events++
+				ids[strings.Clone(e.Get("call_id").Text())] = true
+			}
+		}
+		if file.Close(); lines.Err() != nil {
+			return lines.Err()
+		}
+	}
+	if events != calls || len(ids) != calls {
+		return fmt.Errorf("%d calls left %d events, of %d different calls", calls, events, len(ids))
+	}
+	return nil
+}
