@@ -34,6 +34,9 @@ func (s stage) configure() error {
 	`, connection, hclList(s.server.toolNames()...), tool, pinnedScope, blocks)), 0o600)
 }
 
+// state is where users have it by default, and out of the folder that Belay watches.
+func (s stage) state() string { return filepath.Join(s.folder, ".belay") }
+
 func hclList(texts ...string) string {
 	var values []cty.Value
 	for _, text := range texts {

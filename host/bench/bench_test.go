@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/xml"
 	"fmt"
+	"maps"
 	"math"
 	"net/http/httptest"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/hashicorp/hcl/v2/hclparse"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -78,6 +81,19 @@ func TestOtherGatewaysAreMeasuredCheckedAndDrawn(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, strings.Join(drawn.Text, "|"), `32 clients.*\|direct\|[\d.]+\|<a>\|[\d.]+\|b\|failed`)
+}
+
+func TestEveryCaseIsWellFormedHCL(t *testing.T) {
+	const program = `C:\odd ${name}\bench`
+	for _, sc := range slices.Concat(slices.Collect(maps.Values(suites))...) {
+		s := stage{&bench{self: program}, sc, []string{"http://127.0.0.1:1/mcp", program}, t.TempDir()}
+		if err := s.configure(); err != nil {
+			t.Fatal(err)
+		}
+		if _, mistakes := hclparse.NewParser().ParseHCLFile(filepath.Join(s.folder, "bench.hcl")); mistakes != nil {
+			t.Errorf("%s: %v", sc.name, mistakes)
+		}
+	}
 }
 
 func TestAGatewayMustBeOnLoopback(t *testing.T) {

@@ -182,7 +182,7 @@ func (s stage) finish(e *entrant) {
 	if e.running != nil {
 		e.err = e.running.stop(e.err)
 		if e.err == nil && e.name == belay && !s.list {
-			e.err = e.running.process.explain(checkEvents(s.folder, e.requests))
+			e.err = e.running.process.explain(checkEvents(s.state(), e.requests))
 		}
 		e.running = nil
 	}

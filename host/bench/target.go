@@ -93,7 +93,7 @@ func (s stage) launch(ctx context.Context, t target) (in *instance, err error) {
 		args := []string{"baseline", "-stateless=" + strconv.FormatBool(s.modern)}
 		in.process, err = start(in.ctx, s.stdio, s.self, append(args, s.behind...)...)
 	case belay:
-		in.process, err = start(in.ctx, s.stdio, s.belay, "serve", "-c", s.folder, "--state", s.folder)
+		in.process, err = start(in.ctx, s.stdio, s.belay, "serve", "-c", s.folder, "--state", s.state())
 	}
 	if err == nil {
 		if in.process != nil {
