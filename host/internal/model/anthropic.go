@@ -28,7 +28,7 @@ var anthropicArgument = sync.OnceValue(func() *regexp.Regexp { return regexp.Mus
 // anthropicAPI is Anthropic's Messages API.
 type anthropicAPI struct {
 	endpoint
-	client anthropic.Client
+	options []option.RequestOption
 	// staleThinking is set once the API has refused a thinking block.
 	staleThinking atomic.Bool
 }
@@ -38,13 +38,13 @@ func newAnthropic(e endpoint) (dialect, error) {
 		return nil, errors.New("Anthropic's API takes no temperature: remove it from the agent") //nolint:staticcheck // A name.
 	}
 	options := []option.RequestOption{
-		option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(),
+		option.WithoutOpenTelemetry(),
 		option.WithBaseURL(e.BaseURL), option.WithHTTPClient(httpClient), option.WithMaxRetries(retries),
 	}
 	if e.APIKey != "" {
 		options = append(options, option.WithAPIKey(e.APIKey))
 	}
-	return &anthropicAPI{endpoint: e, client: anthropic.NewClient(options...)}, nil
+	return &anthropicAPI{endpoint: e, options: options}, nil
 }
 
 func (*anthropicAPI) api() string { return "anthropic" }
@@ -132,10 +132,12 @@ func (d *anthropicAPI) post(ctx context.Context, p prompt) (*http.Response, erro
 	stale := d.staleThinking.Load()
 	var options []option.RequestOption
 	if stale {
-		options = append(options, option.WithHeader("anthropic-beta", string(anthropic.AnthropicBetaThinkingBindingControls2026_08_01)))
+		options = append(options, option.WithHeader("anthropic-beta", anthropic.AnthropicBetaThinkingBindingControls2026_08_01))
 	}
 	var response *http.Response
-	err := d.client.Post(ctx, "v1/messages", d.body(p, stale).Bytes(), &response, options...)
+	// NewClient would read the environment, and link all of the SDK's services in.
+	client := anthropic.Client{Options: d.options}
+	err := client.Post(ctx, "v1/messages", d.body(p, stale).Bytes(), &response, options...)
 	if !stale && response != nil && response.StatusCode == http.StatusBadRequest &&
 		strings.Contains(failureOf(response).message, "bound to a different conversation") {
 		d.staleThinking.Store(true)

@@ -24,7 +24,8 @@ const maxRetryWait = 2 * time.Minute
 // the body in, retries, and takes the response out.
 type geminiAPI struct {
 	endpoint
-	client *genai.Client
+	// A whole Client here would link all of the SDK's services in.
+	models *genai.Models
 }
 
 // A geminiExchange passes between send and the transport in the context.
@@ -43,12 +44,15 @@ func newGemini(e endpoint) (dialect, error) {
 		HTTPClient:  &http.Client{Transport: geminiTransport{e.APIKey}},
 		HTTPOptions: genai.HTTPOptions{BaseURL: e.BaseURL, APIVersion: "v1beta"},
 	})
-	return geminiAPI{e, client}, err
+	if err != nil {
+		return nil, err
+	}
+	return geminiAPI{e, client.Models}, nil
 }
 
 func (d geminiAPI) send(ctx context.Context, body rawjson.Value) (*http.Response, error) {
 	exchange := &geminiExchange{body: body}
-	for _, err := range d.client.Models.GenerateContentStream(context.WithValue(ctx, geminiExchangeKey{}, exchange), d.model, nil, nil) {
+	for _, err := range d.models.GenerateContentStream(context.WithValue(ctx, geminiExchangeKey{}, exchange), d.model, nil, nil) {
 		if err != nil {
 			return exchange.response, err
 		}
@@ -65,7 +69,7 @@ func (t geminiTransport) RoundTrip(request *http.Request) (*http.Response, error
 		return nil, errors.New("a request to Gemini has no body")
 	}
 	for attempt := 0; ; attempt++ {
-		response, err := http.DefaultTransport.RoundTrip(t.fill(request, exchange.body)) //nolint:bodyclose // By retryWait, or by whoever reads it.
+		response, err := http.DefaultTransport.RoundTrip(t.fill(request, exchange.body))
 		wait, retry := retryWait(response, attempt)
 		if !retry {
 			if err != nil {

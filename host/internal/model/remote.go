@@ -89,7 +89,7 @@ func (r *remote) ask(ctx context.Context, p prompt, a *answer) error {
 
 	response, err := r.dialect.post(ctx, p)
 	if response != nil {
-		defer response.Body.Close() //nolint:errcheck // It was only read.
+		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {
 			err = failureOf(response)
 		}

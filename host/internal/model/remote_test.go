@@ -120,7 +120,7 @@ func TestGeminiWaitsAsLongAsItIsAsked(t *testing.T) {
 	} {
 		recorder := httptest.NewRecorder()
 		c.handler(recorder, nil)
-		wait, retry := retryWait(recorder.Result(), 0) //nolint:bodyclose // A recording.
+		wait, retry := retryWait(recorder.Result(), 0)
 		equal(t, wait, c.wait)
 		equal(t, retry, c.retry)
 	}
