@@ -46,6 +46,9 @@ func (l *loader) evaluate(expr hclsyntax.Expression, private bool) (result, *hcl
 		out.unset = blame(references, diags)
 		_, diags = expr.Value(l.context(references))
 		value = cty.DynamicVal
+	} else if !value.IsWhollyKnown() {
+		// No failure shows a need that hides behind another unknown.
+		out.unset = unguarded(expr, references, set)
 	}
 	for _, diag := range diags {
 		l.add(scrub(diag, private || out.secret))
@@ -74,6 +77,32 @@ func blame(references []reference, diags hcl.Diagnostics) hcl.Diagnostics {
 		return unique(all)
 	}
 	return unique(some)
+}
+
+// unguarded returns what is unset in the references that no try() or can() could
+// catch: those outside one, and those to a value of which another part is set.
+func unguarded(expr hclsyntax.Expression, references, set []reference) (diags hcl.Diagnostics) {
+	guards := slices.DeleteFunc(callsIn(expr), func(call *hclsyntax.FunctionCallExpr) bool {
+		return call.Name != "try" && call.Name != "can"
+	})
+	for _, r := range references {
+		caught := slices.ContainsFunc(guards, func(call *hclsyntax.FunctionCallExpr) bool { return call.Range().Overlaps(r.at) })
+		partly := slices.ContainsFunc(set, func(other reference) bool { return other.root == r.root && other.name == r.name })
+		if !caught || partly {
+			diags = append(diags, r.unset...)
+		}
+	}
+	return unique(diags)
+}
+
+func callsIn(expr hclsyntax.Expression) (calls []*hclsyntax.FunctionCallExpr) {
+	_ = hclsyntax.VisitAll(expr, func(n hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok {
+			calls = append(calls, call)
+		}
+		return nil
+	})
+	return calls
 }
 
 func (l *loader) context(references []reference) *hcl.EvalContext {
@@ -110,6 +139,10 @@ func (l *loader) references(expr hclsyntax.Expression) ([]reference, bool) {
 		default:
 			r.name = path[0]
 			r.result = l.lookup(r)
+			// One unset member of an object does not make the others unset.
+			if part, diags := traversal[2:].TraverseRel(r.value); !diags.HasErrors() && part.IsWhollyKnown() {
+				r.unset = nil
+			}
 			references = append(references, r)
 		}
 	}

@@ -39,23 +39,29 @@ func usesLate(expr hclsyntax.Expression) bool { return slices.ContainsFunc(expr.
 func (l *loader) late(expr hclsyntax.Expression, context *hcl.EvalContext) *late {
 	out := &late{expr: expr, context: context}
 	for _, traversal := range expr.Variables() {
-		keys := keysOf(traversal)
-		paths := map[string]*[][]string{"args": &out.args, "caller": &out.caller}[traversal.RootName()]
-		if paths != nil && !slices.ContainsFunc(*paths, func(path []string) bool { return slices.Equal(path, keys) }) {
+		keys, paths := keysOf(traversal), &out.args
+		if traversal.RootName() == "caller" {
+			paths = &out.caller
+		}
+		if isLate(traversal) && !slices.ContainsFunc(*paths, func(path []string) bool { return slices.Equal(path, keys) }) {
 			*paths = append(*paths, keys)
 		}
 	}
-	// Files are read now, so that no call chooses one or waits for one.
-	l.add(hclsyntax.VisitAll(expr, func(n hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := n.(*hclsyntax.FunctionCallExpr); ok && call.Name == "file" {
-			if usesLate(call) {
-				return hcl.Diagnostics{mistake(call.Range(), "Not known before a call", "The path of a file cannot depend on caller or args.")}
-			}
-			// It may fail inside try(); if not, the call fails and says so.
+	// HCL skips what an unknown condition or loop holds, so look at each call.
+	for _, call := range callsIn(expr) {
+		_, exists := l.functions[call.Name]
+		switch {
+		case call.Name == "file" && usesLate(call):
+			l.fail(call.Range(), "Not known before a call", "The path of a file cannot depend on caller or args.")
+		case call.Name == "file":
+			// It is read now, so that no call waits for it. It may fail inside
+			// try(); anywhere else the call fails and says so.
 			_, _ = call.Value(context)
+		case !exists:
+			_, diags := call.Value(context)
+			l.add(scrub(diags[0], true))
 		}
-		return nil
-	})...)
+	}
 	return out
 }
 

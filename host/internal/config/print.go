@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/belay-mcp/belay/sdk"
 )
 
 // sourceWidth is how many characters are shown of the marked spot, and of its
@@ -96,20 +97,7 @@ func shorten(text string) string {
 }
 
 // printable spells out what a terminal would obey or not show.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\t':
-			out.WriteString("  ")
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			fmt.Fprintf(&out, `\u%04x`, r)
-		}
-	}
-	return out.String()
-}
+func printable(text string) string { return sdk.Printable(strings.ReplaceAll(text, "\t", "  ")) }
 
 func subject(diag *hcl.Diagnostic) hcl.Range {
 	if diag.Subject == nil {

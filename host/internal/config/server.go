@@ -32,13 +32,7 @@ func (l *loader) server(b *block) *Server {
 	}
 	// The other attributes wait for Bind, which knows what plugins claim.
 	b.own = d.known
-	for _, nested := range b.blocks {
-		advice := " For an attribute, write " + nested.kind + " = { ... }."
-		if len(nested.labels) > 0 {
-			advice = " Move it out of this block."
-		}
-		l.fail(nested.at, "Unknown block", "An %s block holds no %q block.%s", b.kind, nested.kind, advice)
-	}
+	d.refuseBlocks()
 	return s
 }
 

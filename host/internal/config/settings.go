@@ -111,7 +111,7 @@ func (b *binder) attribute(n *node, attribute *protocol.Attribute, claimed bool)
 func (b *binder) encodeLate(n *node, want valueType) *protocol.Value {
 	if n.late != nil {
 		b.late = append(b.late, typedLate{n.late, want})
-		late := &protocol.Late{Id: uint32(len(b.late))} //nolint:gosec // Each is an expression in a file.
+		late := &protocol.Late{Id: uint32(len(b.late))}
 		for _, keys := range n.late.args {
 			late.Args = append(late.Args, &protocol.Path{Keys: keys})
 		}

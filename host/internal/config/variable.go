@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -133,15 +134,20 @@ func (l *loader) given(text string, want valueType, like cty.Type, at hcl.Range,
 }
 
 // sensitiveDefaults returns the places that Print must blank. It goes by syntax
-// alone, so that it serves for a file that does not parse to its end.
+// alone. In a file that does not parse, any default may be a sensitive one.
 func sensitiveDefaults(text []byte, filename string) []hcl.Range {
-	file, _ := hclsyntax.ParseConfig(text, filename, hcl.InitialPos)
+	file, diags := hclsyntax.ParseConfig(text, filename, hcl.InitialPos)
 	body, _ := file.Body.(*hclsyntax.Body)
 	var ranges []hcl.Range
 	for _, b := range body.Blocks {
-		if value := b.Body.Attributes["default"]; b.Type == "variable" && value != nil && b.Body.Attributes["sensitive"] != nil {
-			ranges = append(ranges, value.Expr.Range())
+		value := b.Body.Attributes["default"]
+		if b.Type != "variable" || value == nil || (b.Body.Attributes["sensitive"] == nil && !diags.HasErrors()) {
+			continue
 		}
+		at := value.Expr.Range()
+		line, _, _ := bytes.Cut(text[at.Start.Byte:], []byte("\n"))
+		at.End.Byte = max(at.End.Byte, at.Start.Byte+len(line))
+		ranges = append(ranges, at)
 	}
 	return ranges
 }

@@ -1,0 +1,4 @@
+variable "key" {
+  default   = "hunter2
+  sensitive = true
+}
