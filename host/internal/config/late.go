@@ -123,10 +123,10 @@ func (l typedLate) resolve(c call) (rawjson.Value, error) {
 
 // takes reports whether raw is of the type as it stands.
 func (t valueType) takes(raw rawjson.Value) bool {
-	switch {
-	case t.Type == cty.DynamicPseudoType:
+	switch t.Type {
+	case cty.DynamicPseudoType:
 		return raw.Exists()
-	case t.Type == cty.String:
+	case cty.String:
 		return raw.IsString() && !t.duration
 	default:
 		return t.Type == cty.Number && raw.IsNumber()
