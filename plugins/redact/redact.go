@@ -1,0 +1,99 @@
+// Package redact is the bundled plugin that masks secrets in what servers send, so
+// that no model reads them.
+package redact
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/belay-mcp/belay/sdk"
+)
+
+type config struct {
+	Keys     []string `hcl:"keys,optional"`
+	Patterns []string `hcl:"patterns,optional"`
+}
+
+// Serve runs the plugin, and does not return.
+func Serve() { sdk.Serve("redact", setup) }
+
+// secrets is what to mask.
+type secrets struct {
+	keys     keys
+	patterns []*pattern
+}
+
+func setup(c config) (sdk.Hooks, error) {
+	s, err := compile(c)
+	if err != nil {
+		return sdk.Hooks{}, err
+	}
+	return sdk.Hooks{
+		List:           noteSchemas,
+		Response:       s.response,
+		ResponseFilter: sdk.Filter{Params: sdk.Parts{}},
+		Request:        s.notification,
+		RequestFilter:  sdk.Filter{Methods: []string{"notifications/message", "notifications/progress", "notifications/tasks/status"}},
+		// A pattern that cannot be narrowed takes seconds on the largest results.
+		Timeout: 30 * time.Second,
+	}, nil
+}
+
+func compile(c config) (*secrets, error) {
+	if len(c.Keys)+len(c.Patterns) == 0 {
+		return nil, sdk.At().Errorf("redact has nothing to mask").
+			Detail(`Set keys, as in keys = ["password"], or patterns, as in patterns = ["sk-[A-Za-z0-9]{20,}"].`)
+	}
+	s := new(secrets)
+	var mistakes []error
+	for i, name := range c.Keys {
+		if !s.keys.add(name) {
+			mistakes = append(mistakes, sdk.At("keys", strconv.Itoa(i)).Errorf("This key names nothing").
+				Detail(`Write the name of a member, such as "password".`))
+		}
+	}
+	for i, expression := range c.Patterns {
+		p, err := newPattern(expression)
+		if err != nil {
+			mistakes = append(mistakes, sdk.At("patterns", strconv.Itoa(i)).Errorf("Invalid pattern: %v", err).
+				Detail(`A pattern is an RE2 regular expression. In an HCL string, write each backslash twice, as in "\\d+".`))
+		}
+		s.patterns = append(s.patterns, p)
+	}
+	return s, errors.Join(mistakes...)
+}
+
+// noteSchemas has the host hand back a tool's outputSchema with each result.
+func noteSchemas(_ context.Context, listing *sdk.Listing) error {
+	for _, tool := range listing.Tools {
+		tool.Note = tool.Definition.Get("outputSchema")
+	}
+	return nil
+}
+
+func (s *secrets) response(_ context.Context, e *sdk.Exchange) error {
+	switch {
+	case e.FromServer: // the client's answer, on its way to the server
+	case e.RPCError().Exists():
+		if masked, ok := s.maskMessage(e.RPCError(), ""); ok {
+			e.SetRPCError(masked)
+		}
+	case e.Method == sdk.MethodCall, e.Method == "resources/read", e.Method == "prompts/get", e.Method == "tasks/get":
+		if masked, ok := s.maskMessage(e.Result(), e.Note()); ok {
+			e.SetResult(masked)
+		}
+	}
+	return nil
+}
+
+func (s *secrets) notification(_ context.Context, e *sdk.Exchange) error {
+	if !e.FromServer {
+		return nil
+	}
+	if masked, ok := s.maskMessage(e.Params(), ""); ok {
+		e.SetParam(masked)
+	}
+	return nil
+}
