@@ -56,7 +56,7 @@ func newListing(e *Exchange) *Listing {
 	l := &Listing{Exchange: e, Instructions: e.wire.Instructions}
 	for i, tool := range readTools(e.wire.Tools) {
 		t := &ListedTool{Tool: tool, listed: tool.Definition}
-		t.edit.Index = new(uint32(i)) //nolint:gosec // No catalog is that long.
+		t.edit.Index = new(uint32(i))
 		l.all = append(l.all, t)
 	}
 	l.Tools = slices.Clone(l.all)

@@ -16,7 +16,7 @@ type Batch []byte
 func (b Batch) Append(element proto.Message) Batch {
 	size := proto.Size(element)
 	grown := slices.Grow(b, 1+protowire.SizeBytes(size))
-	grown = protowire.AppendVarint(protowire.AppendTag(grown, 1, protowire.BytesType), uint64(size)) //nolint:gosec // A size is not negative.
+	grown = protowire.AppendVarint(protowire.AppendTag(grown, 1, protowire.BytesType), uint64(size))
 	grown, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(grown, element)
 	if err != nil {
 		return protowire.AppendBytes(protowire.AppendTag(b, 1, protowire.BytesType), encodeRepaired(element))

@@ -48,12 +48,9 @@ func NewServer(options []grpc.ServerOption) *grpc.Server {
 	)...)
 }
 
-// ServiceName is the name under which go-plugin dispenses a [PluginClient].
-const ServiceName = "belay"
-
 // Plugins returns the service as go-plugin wants it. The host passes nil.
 func Plugins(server PluginServer) plugin.PluginSet {
-	return plugin.PluginSet{ServiceName: service{server: server}}
+	return plugin.PluginSet{"belay": service{server: server}}
 }
 
 type service struct {

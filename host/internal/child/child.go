@@ -40,7 +40,7 @@ func Start(program config.Process) (*Process, error) {
 		return nil, err
 	}
 
-	cmd := exec.Command(program.Command[0], program.Command[1:]...) //nolint:gosec,noctx // The configuration names the program, and Stop ends it.
+	cmd := exec.Command(program.Command[0], program.Command[1:]...)
 	cmd.Dir, cmd.Env = program.Dir, environment(program.Env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 	group, err := startGroup(cmd)
