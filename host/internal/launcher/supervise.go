@@ -97,6 +97,7 @@ func (p *Plugin) replace(cause error, delay time.Duration) (*conn, time.Duration
 		if conn, cause = p.restart(); cause == nil {
 			p.restarts.Add(1)
 			p.set(conn, false)
+			p.log.Info("restarted a plugin", "name", p.spec.Name, "pid", conn.process.Pid())
 			return conn, delay
 		}
 		p.set(nil, false)
