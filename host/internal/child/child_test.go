@@ -95,7 +95,8 @@ func TestGrandchildrenDieWithAKilledHost(t *testing.T) {
 	}
 	if os.Getenv("BE_HOST") != "" {
 		// The grandchild holds the host's stdout, which so ends only when both are gone.
-		p := shell(t, fmt.Sprintf("trap '' TERM HUP IO; (echo; exec sleep 60) >/proc/%d/fd/1 & wait", os.Getpid()))
+		p := shell(t, fmt.Sprintf("trap '' TERM HUP IO; read started; (echo; exec sleep 60) >/proc/%d/fd/1 & wait", os.Getpid()))
+		fmt.Fprintln(p.Stdin)
 		<-p.Done()
 		return
 	}

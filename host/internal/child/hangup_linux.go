@@ -8,7 +8,8 @@ import (
 )
 
 // killOnHangup has the kernel kill a process group when the other end of a pipe
-// closes. Unlike a parent-death signal, this reaches grandchildren.
+// closes. Unlike a parent-death signal, this reaches grandchildren. It
+// holds from the return of [Start], while any of them keeps the pipe open.
 func killOnHangup(pipe *os.File, group int) error {
 	fd := pipe.Fd()
 	_, ownerErr := unix.FcntlInt(fd, unix.F_SETOWN, -group)
