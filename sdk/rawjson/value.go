@@ -40,6 +40,9 @@ func (v Value) Bytes() []byte {
 	return unsafe.Slice(unsafe.StringData(string(v)), len(v))
 }
 
+// Clone returns a copy. A part of a larger Value keeps all of that in memory.
+func (v Value) Clone() Value { return Value(strings.Clone(string(v))) }
+
 // Exists reports whether v is present. Null is.
 func (v Value) Exists() bool { return v != "" }
 

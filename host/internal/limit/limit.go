@@ -39,6 +39,10 @@ const (
 	Parked = 1024
 	// Input is how long a client may take to answer.
 	Input = 15 * time.Minute
+	// Tasks is the number of tasks whose result has not been fetched, and TaskLife
+	// how long one is sure to be remembered.
+	Tasks    = 10_000
+	TaskLife = 7 * 24 * time.Hour
 	// Drain is how long the calls in flight may take once Belay is told to stop.
 	Drain = 25 * time.Second
 )
@@ -49,9 +53,8 @@ const (
 	Clients = 10_000
 	// ClientIdle is how long a connection lasts with no request or open stream.
 	ClientIdle = 30 * time.Minute
-	// Subscriptions and Tasks are counted for each client.
+	// Subscriptions is counted for each connection or subscriptions/listen.
 	Subscriptions = 1024
-	Tasks         = 10_000
 )
 
 // Connections to servers.
@@ -63,4 +66,10 @@ const (
 	ServerIdle = 5 * time.Minute
 	// Asks is the number of a server's own requests open on one connection.
 	Asks = 256
+)
+
+// What a plugin keeps in the state store, in bytes.
+const (
+	StateKey   = 2048
+	StateValue = 16 << 20
 )

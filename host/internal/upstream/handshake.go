@@ -127,7 +127,7 @@ func (c *conn) discover(ctx context.Context) (rawjson.Value, error) {
 }
 
 func (c *conn) initialize() error {
-	capabilities := c.declared().WithPath([]string{"extensions", wire.TasksExtension}, "")
+	capabilities := withoutTasks(c.declared())
 	params := `{"protocolVersion":` + rawjson.String(wire.Legacy[0]) + `,"capabilities":` + capabilities + `,"clientInfo":` + wire.Identity + `}`
 	result, err := c.exchange(c.ctx, &Request{Method: wire.Initialize, Params: params}, "")
 	if err != nil {

@@ -23,7 +23,9 @@ var (
 // A statusError is an HTTP status that came with no JSON-RPC response.
 type statusError int
 
-func (e statusError) Error() string { return fmt.Sprintf("HTTP %d %s", int(e), http.StatusText(int(e))) }
+func (e statusError) Error() string {
+	return fmt.Sprintf("HTTP %d %s", int(e), http.StatusText(int(e)))
+}
 
 // NewHTTPClient returns a client that keeps connections for many calls at once,
 // and takes no credentials to another origin.

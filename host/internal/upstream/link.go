@@ -34,6 +34,7 @@ type link struct {
 	conn    *conn
 	err     error         // why there is no conn; nil while one is worth waiting for
 	changed chan struct{} // closed when conn or err changes
+	since   time.Time     // when they last changed
 	lists   map[listKey]*list
 
 	watches watches
@@ -47,7 +48,7 @@ const (
 )
 
 func newLink(s *Server, k key) *link {
-	l := &link{server: s, key: k, seats: map[*Seat]struct{}{}, changed: make(chan struct{}), lists: map[listKey]*list{}}
+	l := &link{server: s, key: k, seats: map[*Seat]struct{}{}, changed: make(chan struct{}), since: time.Now(), lists: map[listKey]*list{}}
 	l.ctx, l.stop = context.WithCancel(s.ctx)
 	l.idle = time.AfterFunc(limit.ServerIdle, func() { s.retireUnused(l) })
 	l.idle.Stop()
@@ -57,7 +58,9 @@ func newLink(s *Server, k key) *link {
 func (l *link) unused() bool { return len(l.seats) == 0 && l.holds == 0 }
 
 // private reports whether the server may hold state of one client on this link.
-func (l *link) private() bool { return l.key.owner != "" && l.server.links[l.server.modernKey(l.key)] != l }
+func (l *link) private() bool {
+	return l.key.owner != "" && l.server.links[l.server.modernKey(l.key)] != l
+}
 
 // run connects, and connects again with a growing delay, until the link stops.
 func (l *link) run() {
@@ -121,7 +124,7 @@ func (l *link) set(c *conn, err error) {
 	if c != nil || l.err == nil {
 		l.version.Add(1)
 	}
-	l.conn, l.err = c, err
+	l.conn, l.err, l.since = c, err, time.Now()
 	close(l.changed)
 	l.changed = make(chan struct{})
 }

@@ -17,7 +17,9 @@ type Listing struct {
 	Items []rawjson.Value
 	// Rest holds the other members of the first page.
 	Rest rawjson.Value
-	// Expires is the end of a positive cache hint, and else zero.
+	// TTL is the smallest cache hint of its pages, in milliseconds.
+	TTL int64
+	// Expires is the end of a positive hint, and else zero.
 	Expires time.Time
 	// Private is set if any page may not be cached for others.
 	Private bool
@@ -58,7 +60,8 @@ type list struct {
 // Fetch is a listing on its way. Clients that list at once share one.
 type Fetch struct {
 	// Done is closed when the listing has come.
-	Done    chan struct{}
+	Done chan struct{}
+	// Started is when the wait for the server began.
 	Started time.Time
 
 	link *link
@@ -92,6 +95,9 @@ func (s *Seat) List(method string, params rawjson.Value, fresh bool) *Fetch {
 		f.listing = last
 		close(f.Done)
 		return f
+	}
+	if l.conn == nil && l.err == nil {
+		f.Started = l.since
 	}
 	state.running = f
 	go f.run(method, params, s.capabilities)
@@ -227,14 +233,13 @@ func (l *Listing) add(page rawjson.Value, member string) (cursor rawjson.Value, 
 		}
 	}
 	others := rest.Value()
+	ttl := max(min(others.Get("ttlMs").Int(), 1<<40), 0)
 	if l.Rest == "" {
-		l.Rest = others
+		l.Rest, l.TTL = others, ttl
 	}
-	l.Private = l.Private || others.Get("cacheScope").Text() != "public"
-	if ttl := min(others.Get("ttlMs").Int(), 1<<40); ttl > 0 {
-		if expires := time.Now().Add(time.Duration(ttl) * time.Millisecond); l.Expires.IsZero() || expires.Before(l.Expires) {
-			l.Expires = expires
-		}
+	l.TTL, l.Private = min(l.TTL, ttl), l.Private || others.Get("cacheScope").Text() != "public"
+	if l.Expires = (time.Time{}); l.TTL > 0 {
+		l.Expires = time.Now().Add(time.Duration(l.TTL) * time.Millisecond)
 	}
 	return cursor, rawjson.Check(others)
 }

@@ -34,6 +34,8 @@ type Request struct {
 	LogLevel string
 	// Headers are those that the tool's definition asks for.
 	Headers []wire.ParamHeader
+	// NoTasks is for a caller who needs the result itself.
+	NoTasks bool
 	// Busy, if set, reports whether the server is waiting for Belay. That does
 	// not count against its timeout.
 	Busy func() bool
@@ -61,7 +63,7 @@ func (s *Server) Join(client Client) (*Seat, error) {
 	if client.Modern {
 		capabilities = capabilities.With("tasks", "")
 	} else {
-		capabilities = capabilities.WithPath([]string{"extensions", wire.TasksExtension}, "")
+		capabilities = withoutTasks(capabilities)
 	}
 	k := key{caller: client.Caller.Subject, capabilities: capabilities}
 	switch {
@@ -110,25 +112,34 @@ func (s *Seat) Send(ctx context.Context, r *Request) (rawjson.Value, error) {
 		}
 		defer s.unlease(l)
 	}
+	capabilities := s.capabilities
+	if r.NoTasks {
+		capabilities = withoutTasks(capabilities)
+	}
 	for again := true; ; again = false {
 		c, err := l.connection(ctx)
 		if err != nil {
 			return "", s.server.unavailable(err)
 		}
 		c.lowerLevel(ctx, r.LogLevel)
-		result, err := c.request(ctx, r, s.capabilities)
+		result, err := c.request(ctx, r, capabilities)
 		if !again || !errors.Is(err, errExpired) {
 			return result, s.server.explain(err)
 		}
 	}
 }
 
-// Notify sends a client's notification, if the client has the connection to
-// itself. It would mean nothing on one that others share.
+// Notify sends a client's notification. The stateless era has none.
 func (s *Seat) Notify(ctx context.Context, method string, params rawjson.Value) {
-	if c, err := s.link.connection(ctx); err == nil && s.link.key.owner != "" && !c.modern {
+	if c, err := s.link.connection(ctx); err == nil && !c.modern {
 		c.tell(wire.Message{Method: method, Params: params})
 	}
+}
+
+// withoutTasks removes the tasks of 2026-07-28, which are not those of the
+// version before it.
+func withoutTasks(capabilities rawjson.Value) rawjson.Value {
+	return capabilities.WithPath([]string{"extensions", wire.TasksExtension}, "")
 }
 
 // leases reports whether each call needs a link to itself: the client may be

@@ -4,7 +4,9 @@ package wire
 
 import (
 	"errors"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -68,7 +70,9 @@ func Parse(text rawjson.Value) (Message, error) {
 		case "error":
 			m.Error = value
 		default:
-			fault = errors.Join(fault, Misspelt(key, envelope...))
+			if fault == nil {
+				fault = Misspelt(key, envelope...)
+			}
 		}
 	}
 	badID := m.ID != "" && !m.ID.IsString() && !m.ID.IsNumber()
@@ -105,16 +109,31 @@ func Parse(text rawjson.Value) (Message, error) {
 	return m, nil
 }
 
+// ParseClient is [Parse] for what a client sends, which must also be valid UTF-8:
+// a server that drops the bad bytes of a key would read another key.
+func ParseClient(text rawjson.Value) (Message, error) {
+	m, err := Parse(text)
+	if !utf8.ValidString(string(text)) {
+		return Message{ID: rawjson.Value(strings.ToValidUTF8(string(m.ID), "\uFFFD"))}, Errorf(ParseError, "the message is not valid UTF-8")
+	}
+	return m, err
+}
+
 // Misspelt returns an error if key differs from a declared key by case alone.
 // Some parsers ignore case, so a check and a server could read it differently.
 func Misspelt(key string, declared ...string) error {
-	for _, name := range declared {
-		if key != name && strings.EqualFold(key, name) {
-			return Errorf(InvalidParams, "the key %q differs from a declared key only by case", key)
-		}
+	if slices.Contains(declared, key) {
+		return nil
+	}
+	folded := Fold(key)
+	if slices.ContainsFunc(declared, func(name string) bool { return Fold(name) == folded }) {
+		return Errorf(InvalidParams, "the key %.100q differs from a declared key only by case", key)
 	}
 	return nil
 }
+
+// Fold returns the same text for keys that differ by case alone.
+func Fold(key string) string { return strings.ToLower(strings.ToUpper(key)) }
 
 // Append appends m's text to b.
 func (m Message) Append(b []byte) []byte {

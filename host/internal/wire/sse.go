@@ -6,18 +6,16 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/limit"
 )
 
-// Event returns a message's text as a server-sent event.
-func Event(m Message) []byte {
-	const head = "event: message\ndata: "
-	event := m.Append(append(make([]byte, 0, len(head)+m.Size()), head...))
-	flatten(event[len(head):])
-	return append(event, "\n\n"...)
+// Event returns a message's text, which it takes over, as a server-sent event.
+func Event(text []byte) []byte {
+	return slices.Concat([]byte("event: message\ndata: "), flatten(text), []byte("\n\n"))
 }
 
 // EventReader reads server-sent events as the HTML standard defines them.

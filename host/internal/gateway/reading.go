@@ -1,0 +1,221 @@
+package gateway
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/rawjson"
+)
+
+// A message has one reading. Repeated keys are refused where it is parsed; this
+// file refuses keys that a server which ignores case would take for others.
+
+var declaredParams = map[string][]string{
+	wire.CallTool:    {"name", "arguments", "_meta", "task", "inputResponses", "requestState"},
+	wire.GetPrompt:   {"name", "arguments", "_meta", "inputResponses", "requestState"},
+	wire.Read:        {"uri", "_meta", "inputResponses", "requestState"},
+	wire.Subscribe:   {"uri", "_meta"},
+	wire.Unsubscribe: {"uri", "_meta"},
+	wire.Complete:    {"ref", "argument", "context", "_meta"},
+}
+
+var (
+	otherParams  = []string{"_meta", "cursor", "taskId"}
+	declaredMeta = []string{wire.MetaProgress, wire.MetaFrame, wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel}
+)
+
+func checkParams(method string, params rawjson.Value) error {
+	declared, ok := declaredParams[method]
+	if !ok {
+		declared = otherParams
+	}
+	for key, value := range params.Members() {
+		if err := wire.Misspelt(key, declared...); err != nil {
+			return err
+		}
+		if key != "_meta" {
+			continue
+		}
+		for key := range value.Members() {
+			if err := wire.Misspelt(key, declaredMeta...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// A shape is the keys that a schema declares, at every depth.
+type shape struct {
+	properties map[string]*shape
+	// folded gives a declared key for each of their folded forms.
+	folded map[string]string
+	// others apply to undeclared members, items to elements, and also to the
+	// value itself.
+	others, items, also []*shape
+}
+
+func newShape(root rawjson.Value) *shape {
+	refs := map[string]*shape{}
+	var fill func(s *shape, schema rawjson.Value) *shape
+	each := func(schemas rawjson.Value, named bool) (shapes []*shape) {
+		for e := range schemas.Elements() {
+			shapes = append(shapes, fill(new(shape), e))
+		}
+		if !named && schemas.IsObject() {
+			return append(shapes, fill(new(shape), schemas))
+		}
+		for _, e := range schemas.Members() {
+			shapes = append(shapes, fill(new(shape), e))
+		}
+		return shapes
+	}
+	var unfilled []string
+	fill = func(s *shape, schema rawjson.Value) *shape {
+		for key, value := range schema.Members() {
+			switch key {
+			case "properties":
+				s.properties, s.folded = map[string]*shape{}, map[string]string{}
+				for name, property := range value.Members() {
+					s.properties[name], s.folded[wire.Fold(name)] = fill(new(shape), property), name
+				}
+			case "additionalProperties", "unevaluatedProperties", "patternProperties":
+				s.others = append(s.others, each(value, key == "patternProperties")...)
+			case "items", "prefixItems", "additionalItems":
+				s.items = append(s.items, each(value, false)...)
+			case "allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas":
+				s.also = append(s.also, each(value, key == "dependentSchemas")...)
+			case "$ref":
+				ref := value.Text()
+				if refs[ref] == nil {
+					refs[ref], unfilled = new(shape), append(unfilled, ref)
+				}
+				s.also = append(s.also, refs[ref])
+			}
+		}
+		return s
+	}
+	s := fill(new(shape), root)
+	for i := 0; i < len(unfilled); i++ {
+		fill(refs[unfilled[i]], resolve(root, unfilled[i]))
+	}
+	return s
+}
+
+// resolve follows a reference within the schema.
+func resolve(root rawjson.Value, ref string) rawjson.Value {
+	pointer, local := strings.CutPrefix(ref, "#")
+	pointer, err := url.PathUnescape(pointer)
+	if !local || err != nil {
+		return ""
+	}
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		elements := slices.Collect(root.Elements())
+		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(elements) {
+			root = elements[i]
+		} else {
+			root = root.Get(token)
+		}
+	}
+	return root
+}
+
+type reader struct {
+	jsontext.Decoder
+	text bytes.Buffer
+}
+
+var readers = sync.Pool{New: func() any { return new(reader) }}
+
+// check reads checked arguments once, however deep they go.
+func (s *shape) check(arguments rawjson.Value) error {
+	r, _ := readers.Get().(*reader)
+	r.text = *bytes.NewBuffer(arguments.Bytes())
+	r.Reset(&r.text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	err := walk(&r.Decoder, []*shape{s})
+	if len(arguments) < 1<<16 { // the decoder keeps hold of the text
+		readers.Put(r)
+	}
+	return err
+}
+
+func walk(d *jsontext.Decoder, shapes []*shape) error {
+	kind := d.PeekKind()
+	if len(shapes) == 0 || (kind != '{' && kind != '[') {
+		return d.SkipValue()
+	}
+	var items []*shape
+	for i := 0; i < len(shapes); i++ {
+		shapes, items = union(slices.Clip(shapes), shapes[i].also), union(items, shapes[i].items)
+	}
+	_, err := d.ReadToken()
+	for err == nil && d.PeekKind() != '}' && d.PeekKind() != ']' {
+		inner := items
+		if kind == '{' {
+			inner, err = member(d, shapes)
+		}
+		if err == nil {
+			err = walk(d, inner)
+		}
+	}
+	if err == nil {
+		_, err = d.ReadToken()
+	}
+	return err
+}
+
+// member reads a key, and returns the shapes of its value.
+func member(d *jsontext.Decoder, shapes []*shape) (inner []*shape, err error) {
+	token, err := d.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	key := token.String()
+	for _, s := range shapes {
+		if property := s.properties[key]; property != nil {
+			inner = append(inner, property)
+		}
+	}
+	if inner != nil {
+		return inner, nil
+	}
+	folded := wire.Fold(key)
+	for _, s := range shapes {
+		if name, ok := s.folded[folded]; ok {
+			return nil, wire.Misspelt(key, name)
+		}
+		inner = union(inner, s.others)
+	}
+	return inner, nil
+}
+
+func union(set, more []*shape) []*shape {
+	for _, s := range more {
+		if !slices.Contains(set, s) {
+			set = append(set, s)
+		}
+	}
+	return set
+}
+
+// checkHeaders refuses a call whose Mcp-Param headers say something other than
+// its arguments, since a proxy in front of Belay may have acted on them.
+func checkHeaders(header http.Header, wanted []wire.ParamHeader, arguments rawjson.Value) error {
+	for _, h := range wanted {
+		text, present := h.Text(arguments)
+		values := header.Values(h.Name)
+		got, err := wire.DecodeHeader(strings.Join(values, ","))
+		if present != (values != nil) || err != nil || got != text {
+			return wire.Errorf(wire.HeaderMismatch, "the %s header does not agree with the arguments", h.Name)
+		}
+	}
+	return nil
+}
