@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/hashicorp/hcl/v2"
 )
 
 const defaultServerTimeout = 60 * time.Second
@@ -126,4 +128,17 @@ func (d *decoder) tools(s *Server) {
 			d.fail(e.at, "Tool is not allowed", "confirm names %v, which is not in allow.%s", e, advice)
 		}
 	}
+}
+
+// Failed reports that the server's description could not be loaded, or that the
+// agent which it stands for cannot run.
+func (s *Server) Failed(err error) *hcl.Diagnostic {
+	if s.block == nil {
+		return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: "Sub-agent \"" + s.Name + "\" cannot run", Detail: err.Error()}
+	}
+	at := s.block.at
+	if spec := s.block.attribute("spec"); spec != nil {
+		at = spec.valueAt
+	}
+	return mistake(at, "Server \""+s.Name+"\" cannot be loaded", "%s", err.Error())
 }
