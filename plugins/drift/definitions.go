@@ -104,10 +104,12 @@ func (d *definitions) withholdTools(ctx context.Context, listing *sdk.Listing) e
 }
 
 func (d *definitions) withholdInstructions(ctx context.Context, e *sdk.Exchange) error {
-	if !d.watches(e.Server) || !e.Result().Exists() {
+	// A server that is slow to start is shown with none, which must not be learned.
+	text := e.Result().Get("instructions").Text()
+	if text == "" || !d.watches(e.Server) {
 		return nil
 	}
-	refused, err := d.check(ctx, []offer{instructionsOffer(e.Server, e.Result().Get("instructions").Text())})
+	refused, err := d.check(ctx, []offer{instructionsOffer(e.Server, text)})
 	if len(refused) > 0 {
 		e.SetResult("", "instructions")
 	}
