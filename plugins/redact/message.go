@@ -38,8 +38,6 @@ func (w *walker) envelopeMember(schema rawjson.Value, outermost bool) {
 	switch name.Text() {
 	case "content", "contents", "messages", "resource", "task":
 		w.envelope("", false)
-	case "result", "error": // of a task
-		w.envelope(schema, true)
 	case "_meta":
 		w.meta()
 	case "structuredContent":

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/belay-mcp/belay/sdk"
+	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 type config struct {
@@ -35,7 +37,7 @@ func setup(c config) (sdk.Hooks, error) {
 		Response:       s.response,
 		ResponseFilter: sdk.Filter{Params: sdk.Parts{}},
 		Request:        s.notification,
-		RequestFilter:  sdk.Filter{Methods: []string{"notifications/message", "notifications/progress", "notifications/tasks/status"}},
+		RequestFilter:  sdk.Filter{Methods: []string{"notifications/message", "notifications/progress", "notifications/tasks", "notifications/tasks/status"}},
 		// A pattern that cannot be narrowed takes seconds on the largest results.
 		Timeout: 30 * time.Second,
 	}, nil
@@ -80,20 +82,35 @@ func (s *secrets) response(_ context.Context, e *sdk.Exchange) error {
 		if masked, ok := s.maskMessage(e.RPCError(), ""); ok {
 			e.SetRPCError(masked)
 		}
-	case e.Method == sdk.MethodCall, e.Method == "resources/read", e.Method == "prompts/get", e.Method == "tasks/get":
+	case e.Method == sdk.MethodCall, e.Method == "resources/read", e.Method == "prompts/get":
 		if masked, ok := s.maskMessage(e.Result(), e.Note()); ok {
 			e.SetResult(masked)
 		}
+	case e.Method == "tasks/get", e.Method == "tasks/cancel":
+		s.maskStatus(e.Result(), e.SetResult)
 	}
 	return nil
 }
 
 func (s *secrets) notification(_ context.Context, e *sdk.Exchange) error {
-	if !e.FromServer {
-		return nil
-	}
-	if masked, ok := s.maskMessage(e.Params(), ""); ok {
-		e.SetParam(masked)
+	switch {
+	case !e.FromServer:
+	case strings.HasPrefix(e.Method, "notifications/tasks"):
+		s.maskStatus(e.Params(), e.SetParam)
+	default:
+		if masked, ok := s.maskMessage(e.Params(), ""); ok {
+			e.SetParam(masked)
+		}
 	}
 	return nil
+}
+
+// maskStatus masks what a task says of itself. Its result has already come by as
+// that of its call, and masking it again would undo the fit to its schema.
+func (s *secrets) maskStatus(task rawjson.Value, set func(value rawjson.Value, path ...string)) {
+	if message := task.Get("statusMessage"); message.Exists() {
+		if masked, ok := s.maskMessage(message, ""); ok {
+			set(masked, "statusMessage")
+		}
+	}
 }
