@@ -42,8 +42,9 @@ func (p *pin) set(call *sdk.Call, path []string) error {
 	}
 	value := p.fixed
 	if !value.Exists() {
-		if value = resolve(call, p.value); !value.Exists() {
-			return p.lacksClaim()
+		var err error
+		if value, err = p.resolve(call, p.value); err != nil {
+			return err
 		}
 	}
 	call.SetArg(value, path...)
@@ -53,9 +54,13 @@ func (p *pin) set(call *sdk.Call, path []string) error {
 func (p *pin) wrap(call *sdk.Call, path []string) error {
 	var ends [2]string
 	for i, end := range []sdk.Value{p.prefix, p.suffix} {
-		text, ok := asText(resolve(call, end))
+		value, err := p.resolve(call, end)
+		if err != nil {
+			return err
+		}
+		text, ok := asText(value)
 		if end.IsSet() && !ok {
-			return p.lacksClaim()
+			return p.deny("its prefix or suffix is not a string")
 		}
 		ends[i] = text
 	}
@@ -84,13 +89,17 @@ func asText(v rawjson.Value) (string, bool) {
 	return v.Text(), v.IsString()
 }
 
-// resolve returns a setting for this caller. It is absent if a part that depends
-// on the caller is null or fails. The failure is dropped: it may quote a value.
-func resolve(call *sdk.Call, setting sdk.Value) rawjson.Value {
-	if value, err := call.Resolve(setting); err == nil && !lateNull(call, setting) {
-		return value
+// resolve returns a setting for this caller, or a denial if a part that depends
+// on the caller fails or is null. The host's errors quote no value.
+func (p *pin) resolve(call *sdk.Call, setting sdk.Value) (rawjson.Value, error) {
+	value, err := call.Resolve(setting)
+	if err != nil {
+		return "", p.deny(err.Error())
 	}
-	return ""
+	if lateNull(call, setting) {
+		return "", p.deny("it depends on the caller and is null")
+	}
+	return value, nil
 }
 
 func lateNull(call *sdk.Call, setting sdk.Value) bool {
@@ -105,6 +114,6 @@ func lateNull(call *sdk.Call, setting sdk.Value) bool {
 	return slices.ContainsFunc(parts, func(part sdk.Value) bool { return lateNull(call, part) })
 }
 
-func (p *pin) lacksClaim() error {
-	return sdk.Deny("The caller lacks a claim that this tool needs for %q. No change to the arguments will help.", p.name)
+func (p *pin) deny(cause string) error {
+	return sdk.Deny("The pin for %q cannot be set: %s. No change to the arguments will help.", p.name, cause)
 }

@@ -40,6 +40,12 @@ var errNotBool = errors.New("its condition is neither true nor false")
 
 func isBool(v rawjson.Value) bool { return v == rawjson.True || v == rawjson.False }
 
+// offers reports whether a server may have the tool. A sub-agent has no allow,
+// but is one tool with its own name.
+func offers(s sdk.Server, tool string) bool {
+	return s.Allows(tool) && (s.Kind != "agent" || s.Name == tool)
+}
+
 // check returns every mistake in the rules.
 func (c config) check() error {
 	var mistakes []error
@@ -61,7 +67,7 @@ func (c config) check() error {
 			add(at.At("tools").Errorf("Rule %q can never apply: it names no tool", r.Name).Detail("Name its tools, or leave tools out for all of them."))
 		}
 		for j, tool := range r.Tools {
-			if !slices.ContainsFunc(c.Servers, func(s sdk.Server) bool { return s.Allows(tool) }) {
+			if !slices.ContainsFunc(c.Servers, func(s sdk.Server) bool { return offers(s, tool) }) {
 				add(at.At("tools", strconv.Itoa(j)).Errorf("Rule %q can never apply to %q, which is in no server's allow", r.Name, tool).
 					Detail("Use the server's own name for the tool, without a prefix, or add it to allow."))
 			}
