@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/boot"
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/plugins/codemode"
 	"github.com/belay-mcp/belay/plugins/drift"
 	"github.com/belay-mcp/belay/plugins/pin"
 	"github.com/belay-mcp/belay/plugins/policy"
@@ -24,13 +25,14 @@ import (
 // `belay serve-plugin NAME`, so each is a process like any other plugin.
 var (
 	plugins = map[string]func(){
-		"session": session.Serve,
-		"pin":     pin.Serve,
-		"drift":   drift.Serve,
-		"policy":  policy.Serve,
-		"redact":  redact.Serve,
+		"session":  session.Serve,
+		"pin":      pin.Serve,
+		"drift":    drift.Serve,
+		"codemode": codemode.Serve,
+		"policy":   policy.Serve,
+		"redact":   redact.Serve,
 	}
-	bundled = config.Bundled{First: []string{"session"}, Last: []string{"pin", "drift"}, Optional: []string{"policy", "redact"}}
+	bundled = config.Bundled{First: []string{"session"}, Last: []string{"pin", "drift"}, Optional: []string{"codemode", "policy", "redact"}}
 )
 
 const servePlugin = "serve-plugin"
