@@ -67,7 +67,7 @@ func (s *script) loop(e *engine) {
 	defer clock.Stop()
 
 	replies, open := make(chan reply, maxOpenCalls), 0
-	err := e.start(s.code)
+	err := share(func() error { return e.start(s.code) })
 	for err == nil && s.ctx.Err() == nil && open+len(s.queue) > 0 {
 		for ; len(s.queue) > 0 && open < maxOpenCalls; open++ {
 			next := s.queue[0]
@@ -89,7 +89,7 @@ func (s *script) loop(e *engine) {
 		if s.settled && r.kind == kindError {
 			s.print("After the script returned, " + r.text)
 		}
-		err = e.settle(r)
+		err = share(func() error { return e.settle(r) })
 	}
 
 	thrown, _ := errors.AsType[*quickjs.Error](err)
