@@ -33,6 +33,7 @@ type call struct {
 
 // Trace tells of a call that has ended.
 type Trace struct {
+	Tag   string
 	Agent string
 	Frame *protocol.Frame
 	// Tool and Arguments are as the caller wrote them.
@@ -120,7 +121,7 @@ func (c *Client) Refuse(ctx context.Context, m wire.Message, err error) error {
 func (f *frame) trace(ex *chain.Exchange) {
 	if f.outer.Trace != nil && ex.Outcome != sdk.OutcomeInputRequired {
 		result, err := ex.Response()
-		f.outer.Trace(Trace{f.client.gateway.Agent, ex.Frame, f.call.name, f.call.arguments, ex.Outcome, ex.Reason, result, err, ex.Duration})
+		f.outer.Trace(Trace{f.tag, f.client.gateway.Agent, ex.Frame, f.call.name, f.call.arguments, ex.Outcome, ex.Reason, result, err, ex.Duration})
 	}
 }
 

@@ -28,6 +28,8 @@ type Request struct {
 	Header http.Header
 	// Listener is where the resource of a subscription is to be announced.
 	Listener *Listener
+	// Tag comes back in the traces of this call, and of those nested in it.
+	Tag string
 }
 
 // A frame is one request from its start to its end, through all its rounds.
@@ -51,6 +53,7 @@ type root struct {
 	outer    *Client
 	peer     Peer
 	logLevel string
+	tag      string
 	nested   atomic.Int32
 }
 
@@ -90,7 +93,7 @@ func (c *Client) open(r *Request) (*frame, error) {
 	if !c.Modern {
 		level = c.level()
 	}
-	return &frame{client: c, setup: setup, info: info, root: &root{outer: c, peer: r.Peer, logLevel: level}}, nil
+	return &frame{client: c, setup: setup, info: info, root: &root{outer: c, peer: r.Peer, logLevel: level, tag: r.Tag}}, nil
 }
 
 func (f *frame) close() {

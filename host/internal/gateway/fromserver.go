@@ -50,8 +50,16 @@ func (n *caused) Ask(ctx context.Context, server, method string, params rawjson.
 		}
 		params, done := f.outer.routeProgress(f.client, f.setup.server(server), ex.Params)
 		defer done()
-		return f.peer.Ask(ctx, method, params)
+		return f.peer.Ask(context.WithValue(ctx, askerKey{}, server), method, params)
 	})
+}
+
+type askerKey struct{}
+
+// Asker returns the server on whose behalf [Peer.Ask] was given ctx.
+func Asker(ctx context.Context) string {
+	server, _ := ctx.Value(askerKey{}).(string)
+	return server
 }
 
 // standing takes what a server sends to a client outside any request.

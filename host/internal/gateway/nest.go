@@ -73,7 +73,7 @@ func (n *Nest) Do(ctx context.Context, r *Request) (rawjson.Value, error) {
 		return "", err
 	}
 	defer n.close()
-	ctx, cancel := within(ctx, n.ctx)
+	ctx, cancel := within(n.ctx, ctx) // the call's values reach all that is nested in it
 	defer cancel()
 	return f.dispatch(ctx, r)
 }
