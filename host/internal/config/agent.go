@@ -35,6 +35,12 @@ func (a *Agent) Unset() hcl.Diagnostics {
 	return unique(diags)
 }
 
+// HasModel reports whether the block sets model. Under Validate its value may be
+// unknown, and Model is then empty.
+func (a *Agent) HasModel() bool {
+	return a.Model != "" || (a.config.validate && a.block.attribute("model") != nil)
+}
+
 // agent decodes an agent block, and returns the names in its agents as well.
 // pluginNames holds the places of the top-level plugins.
 func (l *loader) agent(b *block, pluginNames map[string]hcl.Range) (*Agent, []entry) {
@@ -125,7 +131,7 @@ func (l *loader) link(path []*Agent, pending map[*Agent][]entry) {
 			continue
 		}
 		a.subagents = append(a.subagents, subagent)
-		a.Servers = append(a.Servers, &Server{Name: subagent.Name, Connection: Connection{Kind: KindAgent}})
+		a.Servers = append(a.Servers, &Server{Name: subagent.Name, Connection: Connection{Kind: KindAgent}, named: e.at})
 		l.link(append(path, subagent), pending)
 	}
 }

@@ -5,6 +5,8 @@ package config
 import (
 	"time"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -94,8 +96,9 @@ type Server struct {
 	Confirm            []string
 	Reentrant          bool
 
-	// block is nil for an agent.
+	// block is nil for an agent, which has its place in agents instead.
 	block *block
+	named hcl.Range
 	// allowUnknown is set when allow is there, but unset or wrong.
 	allowUnknown bool
 }

@@ -134,7 +134,7 @@ func (d *decoder) tools(s *Server) {
 // agent which it stands for cannot run.
 func (s *Server) Failed(err error) *hcl.Diagnostic {
 	if s.block == nil {
-		return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: "Sub-agent \"" + s.Name + "\" cannot run", Detail: err.Error()}
+		return mistake(s.named, "Sub-agent \""+s.Name+"\" cannot run", "%s", err.Error())
 	}
 	at := s.block.at
 	if spec := s.block.attribute("spec"); spec != nil {
