@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/belay-mcp/belay/host/internal/terminal"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -34,12 +35,13 @@ func callCommand(f *flags) *cobra.Command {
 				return err
 			}
 			defer host.Close()
-			client, err := host.Agent("").Gateway.Connect(gateway.ClientOptions{Caller: gateway.Local})
+			person := terminal.NewPerson(terminal.NewScreen(os.Stdout, os.Stderr, colorful(os.Stderr)), os.Stdin)
+			client, err := host.Agent("").Gateway.Connect(gateway.ClientOptions{Caller: gateway.Local, Capabilities: person.Capabilities(), Ask: person.Ask})
 			if err != nil {
 				return err
 			}
 			params := `{"name":` + rawjson.String(args[0]) + `,"arguments":` + arguments + `}`
-			result, err := client.Do(cmd.Context(), &gateway.Request{Method: wire.CallTool, Params: params})
+			result, err := client.Do(cmd.Context(), &gateway.Request{Method: wire.CallTool, Params: params, Peer: person})
 			if err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
+	"github.com/belay-mcp/belay/host/internal/agent"
 	"github.com/belay-mcp/belay/host/internal/boot"
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/wire"
@@ -42,7 +43,7 @@ func execute(ctx context.Context, args []string) error {
 	set.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	root.AddCommand(
 		initCommand(&f), validateCommand(&f), fmtCommand(&f),
-		toolsCommand(&f), callCommand(&f), serveCommand(&f), pluginCommand(&f),
+		toolsCommand(&f), callCommand(&f), runCommand(&f), serveCommand(&f), pluginCommand(&f),
 	)
 	addPluginCommands(root, &f, args)
 	root.SetArgs(args)
@@ -58,6 +59,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // options returns what the flags say about starting the host.
 func (f *flags) options() (boot.Options, error) {
 	o := boot.Options{Config: config.Options{Path: f.config, Vars: map[string]string{}, Bundled: bundled}, Agent: f.agent, State: f.state}
+	o.SubAgent = agent.Tool
 	for _, setting := range f.vars {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {
