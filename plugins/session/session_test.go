@@ -52,7 +52,7 @@ func compose(ctx context.Context, call *sdk.Call) error {
 	if err != nil {
 		return err
 	}
-	saw := make([]rawjson.Value, 3)
+	saw := []rawjson.Value{"", "", ""}
 	var group errgroup.Group
 	for i, args := range []rawjson.Value{`{}`, `{"id":1}`, `{"session_id":"ses_x","context":"y"}`} {
 		group.Go(func() (err error) {
