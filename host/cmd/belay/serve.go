@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"net"
 	"os"
 	"os/signal"
 	"sync"
@@ -18,7 +16,7 @@ import (
 )
 
 func serveCommand(f *flags) *cobra.Command {
-	var address string
+	var address, publicURL, certFile, keyFile string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Be an MCP server, on stdio or HTTP",
@@ -26,15 +24,16 @@ func serveCommand(f *flags) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			hangup := make(chan os.Signal, 1)
 			signal.Notify(hangup, syscall.SIGHUP)
-			var listener net.Listener
+			var site *front.Site
 			if address != "" {
-				if listener, err = front.Listen(address); errors.Is(err, front.ErrNotLoopback) {
+				s, err := front.NewSite(address, publicURL, certFile, keyFile)
+				if site = &s; err != nil {
 					return usageError{err}
-				} else if err != nil {
-					return err
 				}
+			} else if publicURL+certFile+keyFile != "" {
+				return usagef("--public-url, --tls-cert and --tls-key need --http")
 			}
-			host, err := f.start(cmd.Context(), func(o *boot.Options) { o.All = listener != nil })
+			host, err := f.start(cmd.Context(), func(o *boot.Options) { o.All, o.Site = site != nil, site })
 			if err != nil {
 				return err
 			}
@@ -53,29 +52,40 @@ func serveCommand(f *flags) *cobra.Command {
 					}
 				})
 			})
-			if listener == nil {
+			if site == nil {
 				return front.Stdio(ctx, host.Agent("").Gateway, os.Stdin, os.Stdout)
 			}
-			return serveHTTP(ctx, host, listener)
+			return serveHTTP(ctx, host, *site)
 		},
 	}
 	cmd.Flags().StringVar(&address, "http", "", "serve HTTP on this `ADDRESS`, at /mcp/AGENT")
+	cmd.Flags().StringVar(&publicURL, "public-url", "", "the `URL` that clients use, without /mcp, if a proxy stands in front")
+	cmd.Flags().StringVar(&certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
+	cmd.Flags().StringVar(&keyFile, "tls-key", "", "the PEM `FILE` with that certificate's key")
 	return cmd
 }
 
-func serveHTTP(ctx context.Context, host *boot.Host, listener net.Listener) error {
+func serveHTTP(ctx context.Context, host *boot.Host, site front.Site) error {
+	handler, err := front.NewHandler(ctx, site, host.Served, host.Store, host.Log)
+	if err != nil {
+		return err
+	}
+	listener, url, err := site.Listen()
+	if err != nil {
+		return err
+	}
+	tokens := func() bool { return host.Served().Auth.Required() }
+	if site.Exposed && !tokens() {
+		host.Log.Warn("auth has none = true, so anyone who can reach Belay can use its agents")
+	} else if site.Cleartext() {
+		host.Log.Warn("tokens cross the network unencrypted; set --tls-cert and --tls-key, or an https --public-url behind a proxy")
+	}
 	for _, a := range host.Agents() {
-		// Most clients share the connections of one that declares nothing.
-		if client, err := a.Gateway.Stateless(gateway.ClientOptions{Caller: gateway.Local, Capabilities: rawjson.EmptyObject}); err == nil {
+		// Without tokens, most clients share the connections of one that declares nothing.
+		if client, err := a.Gateway.Stateless(gateway.ClientOptions{Caller: gateway.Local, Capabilities: rawjson.EmptyObject}); err == nil && !tokens() {
 			client.Warm()
 		}
-		host.Log.Info("serving", "url", "http://"+listener.Addr().String()+"/mcp/"+a.Name)
+		host.Log.Info("serving", "url", url+"/mcp/"+a.Name)
 	}
-	handler := front.NewHandler(ctx, func(name string) *gateway.Gateway {
-		if a := host.Agent(name); a != nil {
-			return a.Gateway
-		}
-		return nil
-	})
-	return front.Serve(ctx, listener, front.Guard(handler), host.Log)
+	return front.Serve(ctx, listener, site.Guard(handler, tokens), host.Log)
 }

@@ -21,6 +21,7 @@ func (h *Host) build(ctx context.Context, old *generation) (*generation, hcl.Dia
 	if wrong != nil && !diagnostics.HasErrors() {
 		diagnostics = append(diagnostics, wrong)
 	}
+	diagnostics = append(diagnostics, h.serve(next, old)...)
 	for _, definition := range chosen {
 		a := &Agent{Agent: definition, config: c}
 		if next.agents = append(next.agents, a); definition == main {

@@ -32,6 +32,8 @@ type Options struct {
 	// the one that is no other's sub-agent. Sub-agents start with their callers.
 	Agent string
 	All   bool
+	// Site is set when the agents are served over HTTP.
+	Site *front.Site
 	// State is the value of --state.
 	State string
 	Log   hclog.Logger
@@ -63,7 +65,8 @@ type generation struct {
 	config *config.Config
 	agents []*Agent
 	// main is the agent that was chosen, if one was.
-	main *Agent
+	main   *Agent
+	served *front.Served
 	// retired is closed when the generation before it has been stopped.
 	retired chan struct{}
 }
@@ -125,7 +128,9 @@ func (h *Host) Reload(ctx context.Context) error {
 	for _, a := range next.agents {
 		drains = append(drains, a.Gateway.Swap(a.setup))
 	}
-	h.current.Store(next)
+	if h.current.Store(next); old.served != nil {
+		close(old.served.Replaced)
+	}
 	h.retiring.Go(func() {
 		defer close(next.retired)
 		// An even older call may still use what this generation was the last to have.

@@ -95,7 +95,7 @@ func (h *Host) configure(ctx context.Context, a, before *Agent, dataDir string, 
 			})
 		}
 	}
-	a.setup = &gateway.Setup{Chain: chain.New(stages, a.Gateway.Log)}
+	a.setup = &gateway.Setup{Chain: chain.New(stages, a.Gateway.Log), Callers: a.Callers}
 	return diagnostics
 }
 

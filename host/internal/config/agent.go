@@ -57,6 +57,7 @@ func (l *loader) agent(b *block, pluginNames map[string]hcl.Range) (*Agent, []en
 		MaxOutputTokens: d.count("max_output_tokens", 0),
 		Temperature:     d.temperature(),
 		ReasoningEffort: d.choice("reasoning_effort", "none", "minimal", "low", "medium", "high", "xhigh", "max"),
+		Callers:         l.callers(d),
 		config:          l.config,
 		block:           b,
 	}
@@ -131,7 +132,7 @@ func (l *loader) link(path []*Agent, pending map[*Agent][]entry) {
 			continue
 		}
 		a.subagents = append(a.subagents, subagent)
-		a.Servers = append(a.Servers, &Server{Name: subagent.Name, Connection: Connection{Kind: KindAgent}, named: e.at})
+		a.Servers = append(a.Servers, &Server{Name: subagent.Name, Connection: Connection{Kind: KindAgent}, Callers: subagent.Callers, named: e.at})
 		l.link(append(path, subagent), pending)
 	}
 }

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -37,6 +38,7 @@ type Config struct {
 	Files     []string
 	Agents    []*Agent
 	Providers map[string]Provider
+	Auth      Auth
 
 	validate  bool
 	providers map[string]*block
@@ -66,7 +68,8 @@ type Agent struct {
 	// one for each name in agents.
 	Servers []*Server
 	// Chain holds the plugins in the order in which a request meets them.
-	Chain []*Plugin
+	Chain   []*Plugin
+	Callers Callers
 
 	config *Config
 	block  *block
@@ -96,6 +99,10 @@ type Server struct {
 	Confirm            []string
 	Reentrant          bool
 
+	// Callers are those of the agent that it stands for.
+	Callers Callers
+
+	lateHeaders []lateHeader
 	// block is nil for an agent, which has its place in agents instead.
 	block *block
 	named hcl.Range
@@ -112,6 +119,9 @@ type Connection struct {
 	// URL is an mcp block's url, or an openapi block's base_url.
 	URL     string
 	Headers map[string]string
+	// CallerHeaders names the headers that use caller, each with a fingerprint of its
+	// expression. [Server.HeadersFor] gives their values.
+	CallerHeaders map[string][sha256.Size]byte
 	// Spec is the absolute path of an OpenAPI description.
 	Spec string
 	// Roots are absolute folders. ClientRoots is roots = "client".

@@ -13,7 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 )
 
-var topLevel = []string{"agent", "variable", "locals", "provider", "plugin", KindMCP, KindOpenAPI}
+var topLevel = []string{"agent", "auth", "variable", "locals", "provider", "plugin", KindMCP, KindOpenAPI}
 
 // loader is the state of one Load.
 type loader struct {
@@ -140,6 +140,9 @@ func (l *loader) define(blocks []*hclsyntax.Block) {
 	taken := map[string]map[string]hcl.Range{"agent": {}, "provider": {}, "plugin": {}, KindMCP: {}}
 	taken[KindOpenAPI] = taken[KindMCP]
 	for _, syntax := range blocks {
+		if syntax.Type == "auth" {
+			l.auth(l.block(syntax))
+		}
 		if taken[syntax.Type] == nil {
 			if !slices.Contains(topLevel, syntax.Type) {
 				l.fail(syntax.TypeRange, "Unknown block", "There is no block of type %q.%s", syntax.Type, hint(syntax.Type, topLevel))

@@ -26,7 +26,7 @@ func (l *loader) server(b *block) *Server {
 		d.openAPI(s)
 	}
 	d.tools(s)
-	s.Headers = d.headers()
+	l.headers(d, s)
 	s.DoesNot = d.text("does_not")
 	s.Timeout = d.duration("timeout", defaultServerTimeout)
 	if s.Prefix = d.text("prefix"); !toolPrefix.MatchString(s.Prefix) {
@@ -60,7 +60,9 @@ func (d *decoder) mcp(s *Server) {
 	s.Prompts = d.flag("prompts", !d.has("allow"))
 	s.Shared = d.flag("shared", false)
 	s.Reentrant = d.flag("reentrant", false)
-	d.roots(s)
+	if d.roots(s); s.Shared && s.ClientRoots {
+		d.fail(d.attribute("roots").at, "Conflicting attributes", "A server remembers its roots, so a shared one would work in one client's folders for all. List the folders, or remove shared.")
+	}
 }
 
 // needs reports an attribute that means nothing without the other.

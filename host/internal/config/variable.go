@@ -133,21 +133,28 @@ func (l *loader) given(text string, want valueType, like cty.Type, at hcl.Range,
 	return l.typed(value, want, at, "--var "+name, sensitive)
 }
 
-// sensitiveDefaults returns the places that Print must blank. It goes by syntax
-// alone. In a file that does not parse, any default may be a sensitive one.
+// sensitiveDefaults returns the places that Print must blank: those, and the
+// values of tokens. It goes by syntax alone. In a file that does not parse, any
+// default may be a sensitive one.
 func sensitiveDefaults(text []byte, filename string) []hcl.Range {
 	file, diags := hclsyntax.ParseConfig(text, filename, hcl.InitialPos)
-	body, _ := file.Body.(*hclsyntax.Body)
 	var ranges []hcl.Range
-	for _, b := range body.Blocks {
-		value := b.Body.Attributes["default"]
-		if b.Type != "variable" || value == nil || (b.Body.Attributes["sensitive"] == nil && !diags.HasErrors()) {
-			continue
+	_ = hclsyntax.VisitAll(file.Body.(*hclsyntax.Body), func(n hclsyntax.Node) hcl.Diagnostics {
+		var value *hclsyntax.Attribute
+		switch b, _ := n.(*hclsyntax.Block); {
+		case b == nil:
+		case b.Type == "token":
+			value = b.Body.Attributes["value"]
+		case b.Type == "variable" && (b.Body.Attributes["sensitive"] != nil || diags.HasErrors()):
+			value = b.Body.Attributes["default"]
 		}
-		at := value.Expr.Range()
-		line, _, _ := bytes.Cut(text[at.Start.Byte:], []byte("\n"))
-		at.End.Byte = max(at.End.Byte, at.Start.Byte+len(line))
-		ranges = append(ranges, at)
-	}
+		if value != nil {
+			at := value.Expr.Range()
+			line, _, _ := bytes.Cut(text[at.Start.Byte:], []byte("\n"))
+			at.End.Byte = max(at.End.Byte, at.Start.Byte+len(line))
+			ranges = append(ranges, at)
+		}
+		return nil
+	})
 	return ranges
 }

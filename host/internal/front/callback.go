@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/belay-mcp/belay/host/internal/auth"
 	"github.com/belay-mcp/belay/host/internal/gateway"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -51,7 +52,7 @@ func (c *Callbacks) Open(nest *gateway.Nest) (rawjson.Value, error) {
 			return "", err
 		}
 		c.url = "http://" + listener.Addr().String() + "/mcp"
-		c.done.Go(func() { _ = Serve(c.ctx, listener, Guard(c), c.log) })
+		c.done.Go(func() { _ = Serve(c.ctx, listener, Site{}.Guard(c, func() bool { return false }), c.log) })
 	}
 	token := rand.Text()
 	c.nests[token] = nest
@@ -94,14 +95,15 @@ func (c *Callbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	params, meta := splitMeta(m.Params)
 	request := &gateway.Request{Method: m.Method, Params: params}
+	ctx := auth.WithIdentity(r.Context(), auth.IdentityOf(nest.Context()))
 	var result rawjson.Value
 	switch {
 	case m.Method == wire.Listen:
 		err = wire.Errorf(wire.MethodNotFound, "there is nothing to listen to inside a call")
 	case meta.modern():
-		result, err = doModern(r.Context(), nest.Do, request)
+		result, err = doModern(ctx, nest.Do, request)
 	default:
-		result, err = nest.Do(r.Context(), request)
+		result, err = nest.Do(ctx, request)
 	}
 	if err == nil && (m.Method == wire.Initialize || m.Method == wire.Discover) {
 		for _, feature := range wire.Features {

@@ -33,10 +33,23 @@ type connection struct {
 	client   *gateway.Client
 	listener *gateway.Listener
 
-	mu      sync.Mutex
-	open    map[rawjson.Value]context.CancelCauseFunc
-	asks    map[rawjson.Value]chan wire.Message
-	lastAsk int64
+	overHTTP bool
+	// ticket is its Mcp-Session-Id, and made is when that was issued.
+	ticket string
+	made   int64
+	// superseded is closed when the ticket has come with other claims, and users,
+	// which Handler.mu guards, counts the requests that are still being served.
+	superseded chan struct{}
+	users      int
+
+	*traffic
+}
+
+// traffic is the requests that are open on a connection, in each direction.
+type traffic struct {
+	mu   sync.Mutex
+	open map[rawjson.Value]context.CancelCauseFunc
+	asks map[rawjson.Value]chan wire.Message
 }
 
 var errCancelled = errors.New("the client cancelled it")
@@ -202,10 +215,9 @@ func (p peer) Ask(ctx context.Context, method string, params rawjson.Value) (raw
 	if c.client == nil {
 		return "", wire.Errorf(wire.MethodNotFound, "this client takes no requests")
 	}
-	c.mu.Lock()
-	c.lastAsk++
-	id, response := rawjson.Int(c.lastAsk), make(chan wire.Message, 1)
-	c.mu.Unlock()
+	id, response := newAskID(), make(chan wire.Message, 1)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	put(c, &c.asks, id, response)
 	defer remove(c, &c.asks, id)
 	if err := p.out(wire.Message{ID: id, Method: method, Params: params}); err != nil {
@@ -214,6 +226,8 @@ func (p peer) Ask(ctx context.Context, method string, params rawjson.Value) (raw
 	select {
 	case m := <-response:
 		return m.Outcome()
+	case <-c.strayed(ctx, id):
+		return "", errStray
 	case <-c.ending.Done():
 	case <-c.client.Context().Done():
 	case <-ctx.Done():

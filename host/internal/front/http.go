@@ -2,46 +2,64 @@ package front
 
 import (
 	"context"
+	"crypto/cipher"
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 
-	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/belay-mcp/belay/host/internal/auth"
+	"github.com/belay-mcp/belay/host/internal/state"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 // Handler serves streamable HTTP at /mcp/AGENT, and at /mcp for a single agent.
 type Handler struct {
-	ending context.Context
-	// agent returns the agent of a name, or the only one for "". It may be nil.
-	agent func(name string) *gateway.Gateway
+	ending  context.Context
+	site    Site
+	current func() *Served
+	log     hclog.Logger
+	// cipher seals tickets.
+	cipher cipher.AEAD
 
-	mu          sync.RWMutex
+	mu sync.Mutex
+	// connections are found by their tickets.
 	connections map[string]*connection
+	deleted     deleted
 }
 
-// NewHandler returns a handler whose long-lived streams end with ctx.
-func NewHandler(ctx context.Context, agent func(name string) *gateway.Gateway) *Handler {
-	return &Handler{ending: ctx, agent: agent, connections: map[string]*connection{}}
+// NewHandler returns a handler whose long-lived streams end with ctx. It must
+// stand behind the site's [Site.Guard].
+func NewHandler(ctx context.Context, site Site, current func() *Served, store *state.Store, log hclog.Logger) (*Handler, error) {
+	aead, err := store.Cipher(ctx, "connections")
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the key for %s: %w", wire.HeaderSession, err)
+	}
+	return &Handler{
+		ending: ctx, site: site, current: current, log: log, cipher: aead,
+		connections: map[string]*connection{}, deleted: deleted{made: map[string]int64{}},
+	}, nil
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	out := &reply{w: w}
+	out, served := &reply{w: w}, h.current()
 	defer out.close()
-	name, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), "/mcp")
-	if name != "" {
-		name, ok = strings.CutPrefix(name, "/")
-	}
-	g := h.agent(name)
-	if !ok || g == nil {
-		out.refuse(http.StatusNotFound, "", wire.Errorf(wire.InvalidRequest, "no agent is served here: the path is /mcp/AGENT"))
+	if h.describe(out, r, served) {
 		return
 	}
-	c := &connection{gateway: g, caller: gateway.Local, ending: h.ending}
+	who, g, err := h.admit(served, r)
+	if err != nil {
+		h.turnAway(out, r, served, err)
+		return
+	}
+	if served.Auth.Required() {
+		r = r.WithContext(auth.WithIdentity(r.Context(), who))
+	}
+	c := &connection{gateway: g, caller: who.Caller, ending: h.ending, overHTTP: true, traffic: &traffic{}}
 	switch session := r.Header.Get(wire.HeaderSession); {
 	case r.Method == http.MethodPost:
 		h.post(out, r, c)
@@ -52,15 +70,14 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if c = h.find(out, r, c, ""); c == nil {
 			return
 		}
+		defer h.release(c)
 		if r.Method == http.MethodDelete {
-			h.forget(c)
-			c.client.Close()
+			h.end(c)
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
-		ctx, cancel := context.WithCancel(r.Context())
+		ctx, cancel := h.whileAdmitted(r, c)
 		defer cancel()
-		defer context.AfterFunc(h.ending, cancel)()
 		if err := errors.Join(out.open(), c.listener.Pump(ctx, out.send)); errors.Is(err, wire.ErrBacklog) {
 			g.Log.Warn("closed a client's stream", "error", err)
 		}
@@ -102,8 +119,16 @@ func (h *Handler) post(out *reply, r *http.Request, c *connection) {
 		if c = h.find(out, r, c, m.ID); c == nil {
 			return
 		}
+		defer h.release(c)
+		if h.refuseStray(out, r, c, m) {
+			return
+		}
 		// Before 2026-07-28, a client that disconnects has not cancelled anything.
-		ctx = context.Background()
+		ctx = context.WithoutCancel(ctx)
+	case m.Method == wire.Listen || text.IsArray():
+		ending, cancel := h.whileAdmitted(r, c)
+		defer cancel()
+		c.ending = ending
 	}
 	switch {
 	case text.IsArray():
@@ -136,43 +161,4 @@ func status(response wire.Message) int {
 		return http.StatusBadRequest
 	}
 	return http.StatusOK
-}
-
-// open begins a connection of the older era.
-func (h *Handler) open(ctx context.Context, out *reply, c *connection, m wire.Message) {
-	c.id = gateway.NewID()
-	response := c.initialize(ctx, m, true)
-	if response.Error == "" {
-		h.mu.Lock()
-		h.connections[c.id] = c
-		h.mu.Unlock()
-		context.AfterFunc(c.client.Context(), func() { h.forget(c) })
-		out.w.Header().Set(wire.HeaderSession, c.id)
-	} else if c.client != nil {
-		c.client.Close()
-	}
-	out.finish(http.StatusOK, response)
-}
-
-func (h *Handler) forget(c *connection) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.connections, c.id)
-}
-
-// find returns the connection that a request names, if it is of the same agent
-// and caller as the request's own. If not, it refuses the request.
-func (h *Handler) find(out *reply, r *http.Request, own *connection, id rawjson.Value) *connection {
-	h.mu.RLock()
-	c := h.connections[r.Header.Get(wire.HeaderSession)]
-	h.mu.RUnlock()
-	switch version := r.Header.Get(wire.HeaderVersion); {
-	case c == nil || c.gateway != own.gateway || c.caller != own.caller:
-		out.refuse(http.StatusNotFound, id, wire.Errorf(wire.InvalidRequest, "unknown %s: send initialize again", wire.HeaderSession))
-	case version != "" && !slices.Contains(wire.Legacy, version):
-		out.refuse(http.StatusBadRequest, id, wire.Errorf(wire.InvalidRequest, "this connection does not speak MCP %.40q", version))
-	default:
-		return c
-	}
-	return nil
 }

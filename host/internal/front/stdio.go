@@ -36,6 +36,7 @@ func Stdio(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer)
 	defer end()
 	s := &stdio{slots: make(chan struct{}, 2*limit.Calls)}
 	s.gateway, s.id, s.caller, s.ending = g, gateway.NewID(), gateway.Local, ending
+	s.traffic = &traffic{}
 	s.life, s.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer s.fail(nil)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(limit.Drain, func() { s.fail(nil) }) })()

@@ -15,7 +15,10 @@ import (
 )
 
 // Local is the caller when there is no auth.
-var Local = config.Caller{Subject: "local"}
+var Local = config.Caller{Subject: config.LocalSubject}
+
+// ErrCaller is for one who is not among an agent's callers.
+var ErrCaller = wire.Errorf(wire.InvalidRequest, "this caller may not use this agent")
 
 // A Peer takes what is sent to a client.
 type Peer interface {
@@ -174,8 +177,12 @@ func (c *Client) seat(s *Server) (*upstream.Seat, error) {
 	if err := c.ctx.Err(); err != nil {
 		return nil, err
 	}
+	headers, err := s.HeadersFor(c.Caller)
+	if err != nil {
+		return nil, wire.Errorf(wire.InvalidParams, "server %q is denied to this caller: %v", s.Name, err)
+	}
 	seat, err := s.Upstream.Join(upstream.Client{
-		Connection: c.OriginID, Caller: c.Caller, Capabilities: c.Capabilities, Modern: c.Modern, Peer: (*standing)(c),
+		Connection: c.OriginID, Caller: c.Caller, Headers: headers, Capabilities: c.Capabilities, Modern: c.Modern, Peer: (*standing)(c),
 	})
 	if err == nil {
 		c.seats[s.Upstream] = seat

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/base64"
@@ -66,7 +65,7 @@ func (c *Client) doRound(ctx context.Context, r *Request) (rawjson.Value, error)
 // digest binds a continuation to its agent, caller and request.
 func (c *Client) digest(r *Request) []byte {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q %q %q ", c.gateway.Agent, c.Caller.Subject, r.Method, r.Params.Get(wire.NameKey(r.Method)).Text())
+	fmt.Fprintf(hash, "%q %q %q %q %q ", c.gateway.Agent, c.Caller.Subject, c.Caller.Claims, r.Method, r.Params.Get(wire.NameKey(r.Method)).Text())
 	if arguments := r.Params.Get("arguments").Canonical(); arguments != rawjson.Null && arguments != rawjson.EmptyObject {
 		hash.Write(arguments.Bytes())
 	}
@@ -128,13 +127,10 @@ func (g *Gateway) cipher(ctx context.Context) (cipher.AEAD, error) {
 	if s.aead != nil {
 		return s.aead, nil
 	}
-	key, err := g.Store.Secret(ctx, "continuations")
+	aead, err := g.Store.Cipher(ctx, "continuations")
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the key for requestState: %w", err)
 	}
-	block, err := aes.NewCipher(key)
-	if err == nil {
-		s.aead, err = cipher.NewGCMWithRandomNonce(block)
-	}
-	return s.aead, err
+	s.aead = aead
+	return aead, nil
 }

@@ -70,6 +70,10 @@ func (c *Client) open(r *Request) (*frame, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !setup.Callers.Allow(c.Caller) {
+		c.gateway.leave(c, setup)
+		return nil, ErrCaller
+	}
 	if c.Parent != nil {
 		f, err := c.Parent.open(sdk.AudienceRun)
 		if err != nil {
@@ -164,11 +168,15 @@ func (f *frame) dispatch(ctx context.Context, r *Request) (rawjson.Value, error)
 	if err != nil {
 		return "", err
 	}
-	return f.rounds(ctx, params, func(params rawjson.Value) *chain.Exchange {
+	result, err := f.rounds(ctx, params, func(params rawjson.Value) *chain.Exchange {
 		ex := f.exchange(r.Method, server, params)
 		f.setup.Chain.Run(ctx, ex, func() { f.send(ctx, ex, server, nil) })
 		return ex
 	})
+	if f.client.Caller != Local && result.Get("cacheScope").Exists() {
+		result = result.With("cacheScope", `"private"`) // the server does not know that callers differ
+	}
+	return result, err
 }
 
 func (f *frame) exchange(method string, server *Server, params rawjson.Value) *chain.Exchange {

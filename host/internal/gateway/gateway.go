@@ -59,6 +59,7 @@ type Gateway struct {
 type Setup struct {
 	Chain   *chain.Chain
 	Servers []*Server
+	Callers config.Callers
 
 	calls sync.WaitGroup
 }

@@ -32,6 +32,9 @@ func (f *frame) gather(ctx context.Context, method string, params rawjson.Value,
 	var lists []gathered
 	var fetches []*upstream.Fetch
 	for _, s := range f.setup.listers(method) {
+		if !s.Callers.Allow(f.client.Caller) {
+			continue // a sub-agent that is not for this caller
+		}
 		seat, err := f.client.seat(s)
 		if err != nil {
 			lists, fetches = append(lists, gathered{s, &upstream.Listing{Err: err, Expires: time.Now().Add(time.Second)}}), append(fetches, nil)
@@ -111,9 +114,12 @@ func (f *frame) rest(lists []gathered) rawjson.Value {
 		if ttl < 0 || l.TTL < ttl {
 			ttl = l.TTL
 		}
-		if l.Private || l.Err != nil || f.client.Caller != Local {
+		if l.Private || l.Err != nil {
 			scope = `"private"`
 		}
+	}
+	if f.client.Caller != Local {
+		scope = `"private"`
 	}
 	if f.client.Modern {
 		rest.Add("ttlMs", rawjson.Int(max(ttl, 0))).Add("cacheScope", scope)

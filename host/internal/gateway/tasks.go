@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/chain"
+	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -22,7 +23,11 @@ type tasks struct {
 	byID map[taskKey]task
 }
 
-type taskKey struct{ connection, subject, id string }
+type taskKey struct {
+	connection string
+	caller     config.Caller
+	id         string
+}
 
 type task struct {
 	server  string
@@ -33,7 +38,7 @@ type task struct {
 }
 
 func (f *frame) taskKey(id string) taskKey {
-	return taskKey{f.client.OriginID, f.client.Caller.Subject, strings.Clone(id)}
+	return taskKey{f.client.OriginID, f.client.Caller, strings.Clone(id)}
 }
 
 // task returns one of the client's tasks, or the zero task.

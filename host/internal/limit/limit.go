@@ -57,6 +57,19 @@ const (
 	Subscriptions = 1024
 )
 
+// Callers.
+const (
+	// Token is the size of a signed token, and Tokens how many stay verified.
+	Token  = 16 << 10
+	Tokens = 10_000
+	// Ticket is how long after initialize a replica can take up a connection that
+	// it does not have, and TicketCapabilities the bytes of capabilities it learns.
+	Ticket             = 24 * time.Hour
+	TicketCapabilities = 1 << 10
+	// Deleted is the number of ended connections that a replica remembers.
+	Deleted = 100_000
+)
+
 // Connections to servers.
 const (
 	// Processes and Connections are counted for each stdio and HTTP server.

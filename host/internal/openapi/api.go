@@ -108,6 +108,11 @@ func (a *API) Skipped() map[string]string { return a.skipped }
 // error status is a result with isError; the error is for transport failures.
 // The arguments must have passed [rawjson.Check].
 func (a *API) Call(ctx context.Context, tool string, arguments rawjson.Value) (rawjson.Value, error) {
+	return a.CallWith(ctx, "", tool, arguments)
+}
+
+// CallWith is [API.Call] with the values of the block's CallerHeaders.
+func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value) (rawjson.Value, error) {
 	op, ok := a.operations[tool]
 	if !ok {
 		return failure(fmt.Sprintf("There is no tool %.100q.", tool)), nil
@@ -120,6 +125,9 @@ func (a *API) Call(ctx context.Context, tool string, arguments rawjson.Value) (r
 	request, err := op.request(ctx, a.header, arguments)
 	if err != nil {
 		return failure(fmt.Sprintf("Nothing was sent: %v.", err)), nil
+	}
+	for name, value := range headers.Members() {
+		request.Header.Set(name, value.Text())
 	}
 	response, err := a.client.Do(request)
 	if err != nil {

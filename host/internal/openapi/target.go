@@ -39,6 +39,9 @@ func newTarget(conn config.Connection, doc *document) (target, error) {
 		}
 		t.header.Set(name, value)
 	}
+	for name := range conn.CallerHeaders {
+		t.header.Set(name, "") // so that no argument can stand for it
+	}
 	return t, nil
 }
 

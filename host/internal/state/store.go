@@ -4,6 +4,8 @@ package state
 
 import (
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/rand"
 	"database/sql"
 	"embed"
@@ -109,6 +111,20 @@ func (s *Store) Secret(ctx context.Context, name string) ([]byte, error) {
 		err = fmt.Errorf("state store: the secret %q was deleted while it was read", name)
 	}
 	return secret, err
+}
+
+// Cipher returns what seals values with the [Store.Secret] of that name. It makes
+// its own nonces.
+func (s *Store) Cipher(ctx context.Context, name string) (cipher.AEAD, error) {
+	key, err := s.Secret(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
 }
 
 // Close closes the store, and removes it if it is a [Temp] one.

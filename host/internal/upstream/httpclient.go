@@ -68,6 +68,9 @@ func (c *conn) newRequest(ctx context.Context, method string, u *url.URL, body [
 	for name, value := range c.link.server.spec.Headers {
 		header.Set(name, value)
 	}
+	for name, value := range c.link.key.headers.Members() {
+		header.Set(name, value.Text())
+	}
 	r.Host = header.Get("Host")
 	if _, set := header["User-Agent"]; !set {
 		header["User-Agent"] = userAgent

@@ -13,6 +13,11 @@ type Local interface {
 	Call(ctx context.Context, tool string, arguments rawjson.Value) (rawjson.Value, error)
 }
 
+// withHeaders is a Local that sends the headers which depend on the caller.
+type withHeaders interface {
+	CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value) (rawjson.Value, error)
+}
+
 type localTransport struct {
 	conn  *conn
 	local Local
@@ -26,7 +31,12 @@ func (t localTransport) send(ctx context.Context, m wire.Message, p *pending) (e
 	case wire.ListTools:
 		result = `{"tools":` + rawjson.Array(t.local.Tools()...) + `}`
 	case wire.CallTool:
-		result, err = t.local.Call(ctx, m.Params.Get("name").Text(), m.Params.Get("arguments"))
+		tool, arguments := m.Params.Get("name").Text(), m.Params.Get("arguments")
+		if api, ok := t.local.(withHeaders); ok {
+			result, err = api.CallWith(ctx, t.conn.link.key.headers, tool, arguments)
+		} else {
+			result, err = t.local.Call(ctx, tool, arguments)
+		}
 	default:
 		err = wire.Errorf(wire.MethodNotFound, "method %q is not served", m.Method)
 	}

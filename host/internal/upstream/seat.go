@@ -14,8 +14,10 @@ import (
 type Client struct {
 	// Connection names the client's connection. It is empty for stateless
 	// clients, who cannot be told apart and so have one seat together.
-	Connection   string
-	Caller       config.Caller
+	Connection string
+	Caller     config.Caller
+	// Headers is what [config.Server.HeadersFor] gives for the caller.
+	Headers      rawjson.Value
 	Capabilities rawjson.Value
 	Modern       bool
 	// Peer takes what comes outside any request. Its Notify must not wait.
@@ -65,10 +67,10 @@ func (s *Server) Join(client Client) (*Seat, error) {
 	} else {
 		capabilities = withoutTasks(capabilities)
 	}
-	k := key{caller: client.Caller.Subject, capabilities: capabilities}
+	k := key{caller: client.Caller, headers: client.Headers, capabilities: capabilities}
 	switch {
 	case s.spec.Shared || s.local != nil:
-		k = key{capabilities: sharedCapabilities}
+		k = key{headers: client.Headers, capabilities: sharedCapabilities}
 	case !wire.Askable(capabilities):
 	case client.Connection != "":
 		k.owner = client.Connection

@@ -47,7 +47,9 @@ type Server struct {
 
 // A key says which clients a link is for.
 type key struct {
-	caller       string
+	caller config.Caller
+	// headers are the values of those that depend on the caller.
+	headers      rawjson.Value
 	capabilities rawjson.Value
 	// owner is the one client connection that may use the link.
 	owner string
@@ -87,7 +89,7 @@ func (s *Server) modernKey(k key) key {
 	if s.stdio() {
 		return key{caller: k.caller, modern: true}
 	}
-	return key{modern: true}
+	return key{headers: k.headers, modern: true}
 }
 
 // use returns the link for k, started if it is new. The caller holds s.mu, and
