@@ -83,7 +83,7 @@ func newIndex(catalog *sdk.Catalog) *index {
 func argumentNames(root rawjson.Value) []string {
 	var names []string
 	schemas := []rawjson.Value{root}
-	for i := 0; i < min(len(schemas), maxTypes); i++ {
+	for i := 0; i < len(schemas) && i < maxTypes; i++ {
 		for key, value := range schemas[i].Members() {
 			switch key {
 			case "properties":
