@@ -80,7 +80,7 @@ func (f *runFlags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer host.Close()
-	run, err := agent.Start(ctx, host, agent.Options{Model: f.model, Resume: f.resume, Person: person, Monitor: monitor})
+	run, err := agent.Start(ctx, host, agent.Options{Model: f.model, Resume: f.resume, Prompt: prompt, Person: person, Monitor: monitor})
 	if err != nil {
 		return err
 	}
@@ -89,10 +89,10 @@ func (f *runFlags) run(ctx context.Context, args []string) error {
 	if chats {
 		err = chat(ctx, run, person)
 	} else {
-		answer, err = run.Say(ctx, prompt)
+		answer, err = run.Say(ctx, "")
 	}
 	run.End(ctx, answer, err)
-	return err
+	return cmp.Or(err, screen.Err())
 }
 
 func readPrompt(ctx context.Context, args []string) (string, error) {

@@ -90,26 +90,27 @@ func (r *Run) report(ctx context.Context, call model.Call, result rawjson.Value,
 	r.emit(resultEvent(t))
 }
 
-// closeOpenCalls answers the calls that were in flight when the run died.
-func (r *Run) closeOpenCalls() error {
-	last := len(r.turns) - 1
-	for last >= 0 && r.turns[last].Role == model.RoleTool {
-		last--
-	}
-	if last < 0 {
-		return nil
-	}
-	for _, call := range r.turns[last].Calls {
-		if slices.ContainsFunc(r.turns[last+1:], func(t model.Turn) bool { return t.CallID == call.ID }) {
-			continue
+// closeOpenCalls answers the calls that have no stored result, and returns them.
+func (r *Run) closeOpenCalls() (open []model.Call, err error) {
+	answered := map[string]bool{}
+	for _, turn := range slices.Backward(r.turns) {
+		if turn.Role != model.RoleTool {
+			open = slices.DeleteFunc(slices.Clone(turn.Calls), func(call model.Call) bool { return answered[call.ID] })
+			break
 		}
+		answered[turn.CallID] = true
+	}
+	for _, call := range open {
 		if err := r.record(new(model.ErrorTurn(call.ID, unknownText))); err != nil {
-			return err
+			return nil, err
 		}
-		r.emit(Event{
-			Type: EventResult, ID: call.ID, Tool: call.Tool, Arguments: call.Arguments,
-			Outcome: OutcomeUnknown, Reason: "it was in flight when the run stopped, and is not repeated",
-		})
 	}
-	return nil
+	return open, nil
+}
+
+func unknownEvent(call model.Call) Event {
+	return Event{
+		Type: EventResult, ID: call.ID, Tool: call.Tool, Arguments: call.Arguments,
+		Outcome: OutcomeUnknown, Reason: "it was in flight when the run stopped, and is not repeated",
+	}
 }

@@ -155,16 +155,17 @@ func (r *Run) remember(turn model.Turn) {
 	}
 }
 
-// replay brings the run to where its stored steps end.
-func (r *Run) replay(steps []step) error {
+// replay brings the run to where its stored steps end, and returns the calls that
+// were in flight then.
+func (r *Run) replay(steps []step) ([]model.Call, error) {
 	for _, s := range steps {
-		if r.usage, r.troubles = s.Usage, s.Troubles; s.Turn.Exists() {
+		if r.usage = s.Usage; s.Turn.Exists() {
 			turn, err := model.DecodeTurn(s.Turn.Bytes())
 			if err != nil {
-				return err
+				return nil, err
 			}
 			r.remember(turn)
 		}
 	}
-	return nil
+	return r.closeOpenCalls()
 }

@@ -13,13 +13,12 @@ import (
 
 // converse takes turns until the model answers without a call.
 func (r *Run) converse(ctx context.Context, prompt string) error {
-	if err := r.closeOpenCalls(); err != nil {
+	// In a chat, a result may have failed to be stored.
+	if _, err := r.closeOpenCalls(); err != nil {
 		return err
 	}
-	if prompt != "" {
-		if err := r.record(new(model.UserTurn(prompt))); err != nil {
-			return err
-		}
+	if err := r.hear(prompt); err != nil {
+		return err
 	}
 	for r.Unfinished() {
 		if err := r.turn(ctx); err != nil {
@@ -27,6 +26,13 @@ func (r *Run) converse(ctx context.Context, prompt string) error {
 		}
 	}
 	return r.judge(ctx)
+}
+
+func (r *Run) hear(prompt string) error {
+	if prompt == "" {
+		return nil
+	}
+	return r.record(new(model.UserTurn(prompt)))
 }
 
 // turn asks the model once, and makes the calls that it asks for.

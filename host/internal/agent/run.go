@@ -29,7 +29,9 @@ type Options struct {
 	// Model, if set, is used in place of the agent's.
 	Model string
 	// Resume is the id of a stored run, or of its session.
-	Resume  string
+	Resume string
+	// Prompt, if set, is stored before anyone is told the run's id.
+	Prompt  string
 	Person  Person
 	Monitor *Monitor
 }
@@ -58,8 +60,6 @@ type Run struct {
 	// down is how many servers were unavailable at the last listing.
 	down   int
 	worked time.Duration
-	// troubles are those of the stored run since its last prompt.
-	troubles troubles
 
 	// mu guards what calls in flight change.
 	mu    sync.Mutex
@@ -95,7 +95,14 @@ func Start(ctx context.Context, host *boot.Host, o Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = r.replay(steps); err == nil {
+	if o.Prompt == "" && len(steps) > 0 {
+		r.monitor.recall(steps[len(steps)-1].Troubles)
+	}
+	unknown, err := r.replay(steps)
+	if err == nil {
+		err = r.hear(o.Prompt)
+	}
+	if err == nil {
 		r.client, err = r.agent.Gateway.Connect(gateway.ClientOptions{
 			Origin: sdk.OriginRun, OriginID: r.ID, Caller: gateway.Local, Patient: true,
 			Capabilities: o.Person.Capabilities(), Ask: o.Person.Ask, Trace: r.trace,
@@ -106,7 +113,13 @@ func Start(ctx context.Context, host *boot.Host, o Options) (*Run, error) {
 		return nil, err
 	}
 	r.client.Warm()
-	r.emit(Event{Type: EventStart, RunID: r.ID, SessionID: session(r.ID, nil), Model: cmp.Or(o.Model, r.model.name), Scripted: r.model.scripted, Resumed: o.Resume != ""})
+	r.emit(Event{
+		Type: EventStart, RunID: r.ID, SessionID: session(r.ID, nil),
+		Model: cmp.Or(o.Model, r.model.name), Scripted: r.model.scripted, Resumed: o.Resume != "",
+	})
+	for _, call := range unknown {
+		r.emit(unknownEvent(call))
+	}
 	return r, nil
 }
 
@@ -162,10 +175,6 @@ func (r *Run) Say(ctx context.Context, prompt string) (string, error) {
 		ctx, release = r.journal.lease.bound(ctx)
 		defer release()
 	}
-	if prompt == "" {
-		r.monitor.recall(r.troubles)
-	}
-	r.troubles = nil
 	err := r.converse(context.WithValue(ctx, runKey{}, r), prompt)
 	if err != nil && ctx.Err() != nil {
 		err = interruption(ctx)

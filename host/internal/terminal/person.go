@@ -28,7 +28,7 @@ type Person struct {
 	Present bool
 
 	screen *Screen
-	out    io.Writer
+	out    *os.File
 	keys   keyboard
 	// turn is held for a whole question, since parallel calls ask at once.
 	turn chan struct{}

@@ -3,9 +3,12 @@ package terminal
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/belay-mcp/belay/host/internal/agent"
 	"github.com/belay-mcp/belay/sdk"
@@ -26,6 +29,10 @@ type Printer struct {
 	answered bool
 	// explained holds the servers and tools that a finding has been shown for.
 	explained map[[2]string]bool
+	// open counts the model's calls in flight. A finding about one of them, or
+	// about a call inside it, waits in early for that call's line.
+	open  int
+	early []agent.Event
 }
 
 // NewPrinter returns a printer on a screen.
@@ -47,12 +54,18 @@ func (p *Printer) Show(e agent.Event) {
 	case agent.EventTurn:
 		p.turn(e)
 	case agent.EventCall:
-		p.tell(p.fill(cyan, "→", sdk.Printable(e.Tool), string(e.Arguments.Compact())))
+		p.open++
+		p.tell(p.fill(cyan, "→", clip(e.Tool, p.width()), string(e.Arguments.Compact())))
 	case agent.EventResult:
 		p.result(e)
+		p.release(e)
 	case agent.EventFinding:
 		p.explained[[2]string{e.Server, e.Tool}] = true
-		p.warn(cmp.Or(e.Plugin, "belay") + ": " + e.Reason)
+		if p.open > 0 {
+			p.early = append(p.early, e)
+		} else {
+			p.finding(e)
+		}
 	case agent.EventWithheld:
 		if !p.explained[[2]string{e.Server, e.Tool}] {
 			p.warn(e.Reason)
@@ -66,7 +79,28 @@ func (p *Printer) Show(e agent.Event) {
 
 func (p *Printer) tell(line string) { p.line(p.progress, line) }
 
-func (p *Printer) warn(text string) { p.tell(p.paint(yellow, "! "+clip(text, 2000))) }
+func (p *Printer) warn(text string) {
+	if text = clip(text, 2000); isTerminal(p.progress) {
+		text = strings.ReplaceAll(wordwrap.WrapString(text, uint(max(p.width()-2, 20))), "\n", "\n  ")
+	}
+	p.tell(p.paint(yellow, "! "+text))
+}
+
+func (p *Printer) finding(e agent.Event) { p.warn(cmp.Or(e.Plugin, "belay") + ": " + e.Reason) }
+
+// release shows the findings that have waited for a result.
+func (p *Printer) release(result agent.Event) {
+	if result.Depth == 0 && result.Outcome != agent.OutcomeUnknown {
+		p.open--
+	}
+	p.early = slices.DeleteFunc(p.early, func(e agent.Event) bool {
+		due := p.open == 0 || e.CallID == result.CallID
+		if due {
+			p.finding(e)
+		}
+		return due
+	})
+}
 
 func (p *Printer) start(e agent.Event) {
 	p.agent = e.Agent
@@ -96,7 +130,7 @@ func (p *Printer) turn(e agent.Event) {
 func paragraph(text string) string { return strings.TrimSuffix(prose(text), "\n") }
 
 func (p *Printer) result(e agent.Event) {
-	mark, color, head := "✓", green, sdk.Printable(e.Tool)
+	mark, color, head := "✓", green, clip(e.Tool, p.width())
 	if e.Agent != p.agent {
 		head = sdk.Printable(e.Agent) + ": " + head
 	}

@@ -4,7 +4,6 @@ package terminal
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -38,6 +37,8 @@ type Screen struct {
 	// While a question is open, all else waits in held.
 	asking bool
 	held   []func()
+	// err is the first failure to write to out.
+	err error
 }
 
 // NewScreen returns a screen with results on out and all else on progress.
@@ -71,11 +72,24 @@ func (s *Screen) show(write func()) {
 	}
 }
 
+func (s *Screen) write(to *os.File, text string) {
+	if _, err := to.WriteString(text); err != nil && to == s.out && s.err == nil {
+		s.err = fmt.Errorf("cannot write the output: %w", err)
+	}
+}
+
+// Err returns an error if a result could not be written.
+func (s *Screen) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
 // stream adds a piece of the model's text to out.
 func (s *Screen) stream(text string) {
 	if text != "" {
 		s.show(func() {
-			io.WriteString(s.out, text)
+			s.write(s.out, text)
 			s.midLine = !strings.HasSuffix(text, "\n")
 		})
 	}
@@ -84,15 +98,15 @@ func (s *Screen) stream(text string) {
 // endLine must be called with the lock held.
 func (s *Screen) endLine() {
 	if s.midLine {
-		fmt.Fprintln(s.out)
+		s.write(s.out, "\n")
 		s.midLine = false
 	}
 }
 
-func (s *Screen) line(to io.Writer, text string) {
+func (s *Screen) line(to *os.File, text string) {
 	s.show(func() {
 		s.endLine()
-		fmt.Fprintln(to, text)
+		s.write(to, text+"\n")
 	})
 }
 
@@ -130,7 +144,7 @@ func prose(text string) string {
 
 // clip returns the start of text as one printable line of at most width characters.
 func clip(text string, width int) string {
-	width = max(width, 20)
+	width = max(width, 8)
 	start := fmt.Sprintf("%.*s", 8*width, text)
 	line := []rune(sdk.Printable(strings.Join(strings.Fields(start), " ")))
 	if len(line) > width || len(start) < len(text) {
