@@ -1,0 +1,121 @@
+package runtime
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/belay-mcp/belay/host/internal/e2e"
+	"github.com/belay-mcp/belay/host/internal/e2e/raw"
+	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk"
+	"github.com/belay-mcp/belay/sdk/rawjson"
+)
+
+const delegate = `helper {"task":"find it"}`
+
+func TestASubAgentWorksInItsCallersSession(t *testing.T) {
+	t.Parallel()
+	outer, inner := replay(t, calls(delegate, "helper {}"), says("Done.")), replay(t, calls("echo"), says("Found."))
+	dir := e2e.Dir(t, agent("a", outer, `agents = ["helper"]`)+agent("helper", inner, "description = \"Finds things.\"\n"+newServer(t).Block("s", "")))
+	stdout, stderr := run(t, dir, 0, "private")
+	equal(t, stdout, "Done.\n")
+	contains(t, stderr, "  ✓ helper: echo", "tokens: 400 in")
+	contains(t, string(outer.last().Get("tools")), "Finds things.", `"task"`)
+	lacks(t, string(outer.last().Get("tools")), "echo")
+	contains(t, strings.Join(said(outer.last(), "tool"), "|"), "Found.|", "task must be a text")
+	equal(t, strings.Join(said(inner.last(), "user"), "|"), "find it")
+
+	ok := map[string]rawjson.Value{}
+	for _, event := range trail(t, dir) {
+		equal(t, event.Get("session_id").Text(), sessionID.FindString(stderr))
+		if event.Get("outcome").Text() == sdk.OutcomeOK {
+			ok[event.Get("agent").Text()] = event
+		}
+	}
+	equal(t, len(ok), 2)
+	equal(t, ok["helper"].Get("parent_id"), ok["a"].Get("call_id"))
+	equal(t, ok["helper"].Get("tags", "nested"), `"true"`)
+}
+
+func TestASubAgentsTokensCountForTheRunAroundIt(t *testing.T) {
+	t.Parallel()
+	inner := replay(t, calls("echo"))
+	outer := replay(t, script(`await callTool("helper", {task: "go on for ever"})`), says("Done."))
+	_, stderr := run(t, e2e.Dir(t, agent("a", outer, "max_tokens = 300\nplugin \"codemode\" {}\nagents = [\"helper\"]")+
+		agent("helper", inner, newServer(t).Block("s", ""))), 1, "go")
+	contains(t, stderr, `belay: agent "a" stopped unfinished at its limit of max_tokens = 300`)
+	equal(t, len(inner.got()), 2)
+	equal(t, len(outer.got()), 1)
+}
+
+func TestASubAgentSaysWhyItDidNotFinish(t *testing.T) {
+	t.Parallel()
+	for outcome, c := range map[string]struct {
+		setting, want string
+		reply         rawjson.Value
+	}{
+		"max_turns":  {"max_turns = 2", "limit of max_turns = 2", calls("echo")},
+		"max_tokens": {"max_tokens = 1", "limit of max_tokens = 1", calls("echo")},
+		"timeout":    {`timeout = "200ms"`, "limit of timeout = 200ms", calls("hang")},
+		"error":      {"", `agent "helper" failed`, ""},
+	} {
+		t.Run(outcome, func(t *testing.T) {
+			t.Parallel()
+			outer := replay(t, calls(delegate), says("Sorry."))
+			dir := e2e.Dir(t, agent("a", outer, `agents = ["helper"]`)+agent("helper", replay(t, c.reply), c.setting+"\n"+newServer(t).Block("s", "")))
+			stdout, _ := run(t, dir, 0, "--json", "go")
+			results := events(t, stdout, "result")
+			last := results[len(results)-1]
+			equal(t, last.Get("outcome").Text(), sdk.OutcomeError)
+			equal(t, last.Get("result", "_meta", "belay/run", "outcome").Text(), outcome)
+			contains(t, said(outer.last(), "tool")[0], c.want, "The task is not done")
+			run(t, dir, 1, "--fail-on", "unavailable", "go")
+		})
+	}
+}
+
+func TestAServedSubAgentAsksItsClientForApproval(t *testing.T) {
+	t.Parallel()
+	for _, kind := range raw.ClientKinds {
+		t.Run(kind.String(), func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t)
+			dir := e2e.Dir(t, "agent \"door\" { agents = [\"helper\"] }\n"+agent("helper", replay(t, calls("echo"), says("Found.")), s.Block("s", `confirm = ["echo"]`)))
+			asked := make(chan string, 8)
+			client, _ := raw.Connect(t, dir, kind.Transport, raw.Options{
+				Modern: kind.Modern, Capabilities: `{"elicitation":{}}`,
+				Answer: func(_ string, params rawjson.Value) rawjson.Value {
+					asked <- params.Get("message").Text()
+					return `{"action":"accept","content":{}}`
+				},
+			})
+			equal(t, sdk.ResultText(client.Call("helper", `{"task":"find it"}`).Get("result")), "Found.")
+			if equal(t, len(asked), 1); len(asked) > 0 {
+				contains(t, <-asked, "Allow helper to call echo")
+			}
+			equal(t, len(s.Received(wire.CallTool)), 1)
+		})
+	}
+}
+
+func TestASubAgentNeedsAModelButItsKeyOnlyToRun(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		helper, command string
+		status          int
+		want            string
+	}{
+		{"", "validate", 2, "belay.hcl"},
+		{"", "tools", 2, "it has no model"},
+		{`model = "scripted/absent.json"`, "validate", 2, "absent.json"},
+		{`model = env.BELAY_TEST_UNSET`, "validate", 0, "valid"},
+		{`model = "keyless/m"`, "tools", 0, "helper(task)"},
+		{`model = "keyless/m"`, "run go", 2, `sub-agent "helper": model keyless/m: no API key`},
+	} {
+		source := agent("a", replay(t, ""), `agents = ["helper"]`) + fmt.Sprintf("provider \"keyless\" { kind = \"anthropic\" }\nagent \"helper\" { %s }", c.helper)
+		stdout, stderr, status := e2e.Run(t, e2e.Dir(t, source), strings.Fields(c.command)...)
+		equal(t, status, c.status)
+		contains(t, stdout+stderr, c.want)
+	}
+}
