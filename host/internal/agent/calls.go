@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -38,7 +39,7 @@ func (r *Run) callAll(ctx context.Context, calls []model.Call) error {
 	if r.monitor.InOrder {
 		_ = r.settle(ctx, showTime) // a finding that is late is only shown late
 	}
-	return errors.Join(append(errs, ctx.Err())...)
+	return cmp.Or(cmp.Or(errs...), ctx.Err())
 }
 
 // call returns the turn that answers a call. A failure is the model's to read.

@@ -53,7 +53,7 @@ func (a *allowance) add(block rawjson.Value) {
 	}
 	binary := len(block.Get("data")) + len(block.Get("resource", "blob"))
 	written := block.Get(path...)
-	text, around := written.Text(), len(block)-len(written)-binary
+	text, around := written.Text(), len(block)-len(written)-binary+len(`"",`)
 	if around >= a.text || binary > a.binary {
 		a.lost += len(block)
 		return

@@ -3,6 +3,7 @@ package runtime
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +14,8 @@ import (
 
 // BenchmarkTurn runs a scripted model, so it measures all but the provider: a
 // listing of 100 tools and a call through the default chain, and two stored steps.
-// The time of a turn is that between the run's own events, which leaves out its
-// start; own is that less the time of the call.
+// It reports the median time between the run's turn events, and as own that less
+// the time of the call.
 func BenchmarkTurn(b *testing.B) {
 	for _, turns := range []int{10, 100, 1000} {
 		b.Run(fmt.Sprint(turns, " turns"), func(b *testing.B) {
@@ -25,18 +26,18 @@ func BenchmarkTurn(b *testing.B) {
 			}
 			dir := e2e.Dir(b, "agent \"a\" {\nmodel = \"scripted/turns.json\"\nmax_turns = 2000\n"+s.Block("s", "")+"}")
 			e2e.Write(b, filepath.Join(dir, "turns.json"), "["+strings.Repeat(`{"calls":[{"tool":"tool_1","arguments":{"query":"q"}}]},`, turns+1)+`{"text":"Done."}]`)
-			var whole, inCalls float64
+			var whole, own []float64
 			for b.Loop() {
 				stdout, _ := run(b, dir, 0, "--json", "go")
-				all := events(b, stdout, "turn")
-				whole += timeOf(b, all[turns+1]).Sub(timeOf(b, all[1])).Seconds() * 1000
-				for _, result := range events(b, stdout, "result")[1:] {
-					inCalls += result.Get("duration_ms").Float()
+				all, results := events(b, stdout, "turn"), events(b, stdout, "result")
+				for i := 1; i <= turns; i++ {
+					ms := timeOf(b, all[i+1]).Sub(timeOf(b, all[i])).Seconds() * 1000
+					whole, own = append(whole, ms), append(own, ms-results[i].Get("duration_ms").Float())
 				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(whole/float64(b.N*turns), "ms/turn")
-			b.ReportMetric((whole-inCalls)/float64(b.N*turns), "own-ms/turn")
+			b.ReportMetric(median(whole), "ms/turn")
+			b.ReportMetric(median(own), "own-ms/turn")
 		})
 	}
 }
@@ -47,4 +48,9 @@ func timeOf(b *testing.B, event rawjson.Value) time.Time {
 		b.Fatal(err)
 	}
 	return at
+}
+
+func median(all []float64) float64 {
+	slices.Sort(all)
+	return all[len(all)/2]
 }
