@@ -45,6 +45,7 @@ func execute(ctx context.Context, args []string) error {
 		initCommand(&f), validateCommand(&f), fmtCommand(&f),
 		toolsCommand(&f), callCommand(&f), runCommand(&f), serveCommand(&f), pluginCommand(&f),
 	)
+	completeFlags(root, &f)
 	addPluginCommands(root, &f, args)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
