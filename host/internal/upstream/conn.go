@@ -48,21 +48,6 @@ type conn struct {
 	asks      map[rawjson.Value]ask
 }
 
-// A pending is a request that waits for its response.
-type pending struct {
-	*Request
-	id int64
-	// modern says whether it was sent in the stateless form.
-	modern bool
-	ctx    context.Context
-	// token is the client's progress token. The server sees the id instead.
-	token rawjson.Value
-	clock *time.Timer
-	inbox *wire.Mailbox[wire.Message]
-	// response is set, by the goroutine that sent the request, when it has come.
-	response *wire.Message
-}
-
 // request sends r in the connection's era.
 func (c *conn) request(ctx context.Context, r *Request, capabilities rawjson.Value) (rawjson.Value, error) {
 	if !c.modern {
@@ -79,26 +64,27 @@ func (c *conn) exchange(ctx context.Context, r *Request, capabilities rawjson.Va
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	p := &pending{Request: r, modern: capabilities != "", ctx: ctx, inbox: wire.NewMailbox[wire.Message]()}
+	p := &pending{Request: r, modern: capabilities != "", ctx: ctx, cancel: cancel, arrived: make(chan wire.Message, 1), inbox: wire.NewMailbox[wire.Message]()}
 
 	c.mu.Lock()
 	c.lastID++
 	p.id, c.open[c.lastID] = c.lastID, p
 	if timeout := c.link.server.spec.Timeout; timeout > 0 && r.Method != wire.Listen {
-		p.clock = time.AfterFunc(timeout, func() { c.expire(p, cancel) })
+		p.clock = time.AfterFunc(timeout, func() { c.expire(p) })
 		defer p.clock.Stop()
 	}
 	c.mu.Unlock()
 
 	m := wire.Message{ID: rawjson.Int(p.id), Method: r.Method, Params: p.params(capabilities)}
 	err := c.transport.send(ctx, m, p)
-	for err == nil && p.response == nil {
+	if err == nil && p.response == nil {
 		err = c.await(p)
 	}
 	if p.response == nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	c.finish(p, ctx.Err() != nil || errors.Is(err, wire.ErrBacklog))
+	c.finish(p, ctx.Err() != nil)
+	c.pass(p, true)
 	if p.response == nil {
 		return "", err
 	}
@@ -125,33 +111,6 @@ func (p *pending) params(capabilities rawjson.Value) rawjson.Value {
 		meta = members.Value()
 	}
 	return p.Params.With("_meta", meta)
-}
-
-// await handles what has come for p by way of the connection's shared stream.
-func (c *conn) await(p *pending) (err error) {
-	select {
-	case <-p.inbox.Ready():
-	case <-p.ctx.Done():
-		return context.Cause(p.ctx)
-	case <-c.ctx.Done():
-		err = context.Cause(c.ctx)
-	}
-	messages, lost := p.inbox.Take()
-	for _, m := range messages {
-		c.handle(p, m)
-	}
-	return errors.Join(err, lost)
-}
-
-// handle takes a response or notification, on the goroutine that sent p.
-func (c *conn) handle(p *pending, m wire.Message) {
-	switch {
-	case p.response != nil:
-	case m.Method == "":
-		p.response = &m
-	case p.Peer != nil:
-		p.Peer.Notify(p.ctx, c.link.server.name, m.Method, m.Params)
-	}
 }
 
 // finish forgets p. If Belay gave up on it, the server is told.
@@ -182,13 +141,13 @@ func (c *conn) tell(m wire.Message) {
 
 // expire ends a request whose timeout has passed, unless the server is the one
 // who is waiting.
-func (c *conn) expire(p *pending, cancel context.CancelCauseFunc) {
+func (c *conn) expire(p *pending) {
 	timeout := c.link.server.spec.Timeout
 	if c.asking(p.Origin) || (p.Busy != nil && p.Busy()) {
 		c.wind(p)
 		return
 	}
-	cancel(fmt.Errorf("no reply or progress within its timeout of %v", timeout))
+	p.cancel(fmt.Errorf("no reply or progress within its timeout of %v", timeout))
 	if p.Peer != nil || wire.Lists[p.Method].Member != "" {
 		c.probe()
 	}

@@ -41,7 +41,7 @@ func (t localTransport) send(ctx context.Context, m wire.Message, p *pending) (e
 		err = wire.Errorf(wire.MethodNotFound, "method %q is not served", m.Method)
 	}
 	if err == nil && p != nil {
-		t.conn.handle(p, wire.Message{ID: m.ID, Result: result})
+		t.conn.deliver(p, wire.Message{ID: m.ID, Result: result}, p)
 	}
 	return err
 }

@@ -60,14 +60,6 @@ func (c *conn) respond(m wire.Message, fault error, via *pending) {
 	c.deliver(p, m, via)
 }
 
-func (c *conn) deliver(p *pending, m wire.Message, via *pending) {
-	if p == via {
-		c.handle(p, m)
-	} else {
-		p.inbox.Put(m)
-	}
-}
-
 // notice routes a notification.
 func (c *conn) notice(m wire.Message, via *pending) {
 	l := c.link
@@ -193,6 +185,9 @@ func (c *conn) answer(m wire.Message, via *pending) {
 
 	go func() {
 		defer cancel()
+		if p != nil {
+			c.pass(p, false) // it must not overtake what the server said before it
+		}
 		result, err := c.consult(ctx, peer, m)
 		if p != nil {
 			c.wind(p)
