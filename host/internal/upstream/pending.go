@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -43,7 +44,10 @@ func (c *conn) await(p *pending) (err error) {
 	case <-p.ctx.Done():
 		err = context.Cause(p.ctx)
 	case <-c.ctx.Done():
-		err = context.Cause(c.ctx)
+		// The request was taken, so this must not pass for an error that allows another try.
+		if err = context.Cause(c.ctx); errors.Is(err, errExpired) || errors.Is(err, errUnreachable) {
+			err = errors.New(err.Error())
+		}
 	}
 	if len(p.arrived) > 0 {
 		p.response = new(<-p.arrived)
