@@ -28,7 +28,8 @@ func (c *conn) receive(text rawjson.Value, via *pending) {
 func (c *conn) receiveOne(text rawjson.Value, via *pending) {
 	m, err := wire.Parse(text)
 	switch {
-	case m.Method == "" && (m.ID != "" || m.Error != ""):
+	// A line of a JSON log may have an id too.
+	case m.Method == "" && (m.ID != "" || m.Error != "") && (err == nil || m.Result != "" || text.Get("jsonrpc").Exists()):
 		c.respond(m, err, via)
 	case err != nil && m.IsRequest():
 		go c.tell(wire.Response(m.ID, "", err))
