@@ -165,13 +165,13 @@ func (l *link) allSeats() []*Seat {
 	return slices.Collect(maps.Keys(l.seats))
 }
 
-// owner returns the peer of the one client that the link is for, or nil.
-func (l *link) owner() Peer {
+// owner returns the one client that the link is for, or nil.
+func (l *link) owner() *Client {
 	if l.key.owner == "" {
 		return nil
 	}
 	if seats := l.allSeats(); len(seats) == 1 && seats[0].client.Connection == l.key.owner {
-		return seats[0].client.Peer
+		return &seats[0].client
 	}
 	return nil
 }

@@ -94,7 +94,7 @@ func (c *conn) notice(m wire.Message, via *pending) {
 		} else if p := c.cause(via); p != nil {
 			c.deliver(p, m, via)
 		} else if owner := l.owner(); owner != nil {
-			owner.Notify(c.ctx, l.server.name, m.Method, m.Params)
+			owner.Peer.Notify(c.ctx, l.server.name, m.Method, m.Params)
 		} else {
 			l.server.log.Debug("dropped a notification that no one client caused", "method", m.Method)
 		}
@@ -167,10 +167,14 @@ func (c *conn) asking(origin string) bool {
 
 // answer answers a server's request, without holding up what follows it.
 func (c *conn) answer(m wire.Message, via *pending) {
-	p, peer, origin := c.cause(via), c.link.owner(), ""
-	// Roots belong to the connection, and are often asked for beside a call.
-	if p != nil && (via != nil || peer == nil || m.Method != wire.ListRoots) {
+	var peer Peer
+	p, owner, origin := c.cause(via), c.link.owner(), ""
+	// Roots belong to the connection, and are often asked for beside a call. A
+	// modern client, though, can be asked only within one.
+	if p != nil && (via != nil || owner == nil || owner.Modern || m.Method != wire.ListRoots) {
 		peer, origin = p.Peer, p.Origin
+	} else if owner != nil {
+		peer = owner.Peer
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, limit.Input)
 	c.mu.Lock()
