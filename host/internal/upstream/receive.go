@@ -140,12 +140,20 @@ func (c *conn) cause(via *pending) *pending {
 			newest = p
 		}
 	}
-	for _, a := range c.abandoned {
-		if newest != nil && a.origin != newest.Origin && time.Now().Before(a.until) {
-			return nil
-		}
+	if newest != nil && c.lingers(newest.Origin) {
+		return nil
 	}
 	return newest
+}
+
+// lingers reports, with c.mu held, whether another origin has an abandoned request.
+func (c *conn) lingers(origin string) bool {
+	for _, a := range c.abandoned {
+		if a.origin != origin && time.Now().Before(a.until) {
+			return true
+		}
+	}
+	return false
 }
 
 // An ask is a server's request that waits for a client.

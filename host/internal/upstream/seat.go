@@ -163,7 +163,7 @@ func (s *Seat) lease(origin string) (*link, error) {
 			free = k.lease
 			break
 		}
-		if l.holds == 0 && free == 0 {
+		if l.holds == 0 && free == 0 && !l.lingers() {
 			free = k.lease
 		}
 	}
@@ -176,6 +176,20 @@ func (s *Seat) lease(origin string) (*link, error) {
 		l.holds++
 	}
 	return l, err
+}
+
+// lingers reports whether the server may still be at an abandoned request. Its own
+// requests could then be for either client, and would be refused.
+func (l *link) lingers() bool {
+	l.mu.Lock()
+	c := l.conn
+	l.mu.Unlock()
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lingers("")
 }
 
 func (s *Seat) unlease(l *link) {
