@@ -45,9 +45,6 @@ func (n *names) owner(setup *Setup, name string) *Server {
 // assignNames gives each new name to the first of the tools that has it, and
 // withholds those whose name is another server's.
 func (f *frame) assignNames(ctx context.Context, tools []*chain.Tool) error {
-	if len(f.setup.Servers) < 2 {
-		return nil
-	}
 	taken, err := f.claim(ctx, tools)
 	for t, owner := range taken {
 		f.withhold(t, fmt.Sprintf("server %q has a tool of that name; set prefix on one of the two", owner))
