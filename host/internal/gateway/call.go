@@ -53,7 +53,7 @@ func (f *frame) callTool(ctx context.Context, params rawjson.Value, header http.
 	if e.Name != f.call.name {
 		params = params.With("name", rawjson.String(e.Name))
 	}
-	return f.rounds(ctx, params, func(params rawjson.Value) *chain.Exchange {
+	return f.rounds(ctx, e.server, params, func(params rawjson.Value) *chain.Exchange {
 		ex := f.exchange(wire.CallTool, e.server, params)
 		ex.Tool = e.Tool
 		f.setup.Chain.Run(ctx, ex, func() { f.sendCall(ctx, ex, e) })

@@ -168,7 +168,7 @@ func (f *frame) dispatch(ctx context.Context, r *Request) (rawjson.Value, error)
 	if err != nil {
 		return "", err
 	}
-	result, err := f.rounds(ctx, params, func(params rawjson.Value) *chain.Exchange {
+	result, err := f.rounds(ctx, server, params, func(params rawjson.Value) *chain.Exchange {
 		ex := f.exchange(r.Method, server, params)
 		f.setup.Chain.Run(ctx, ex, func() { f.send(ctx, ex, server, nil) })
 		return ex

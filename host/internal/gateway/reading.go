@@ -28,7 +28,7 @@ var declaredParams = map[string][]string{
 }
 
 var (
-	otherParams  = []string{"_meta", "cursor", "taskId"}
+	otherParams  = []string{"_meta", "cursor", "taskId", "inputResponses"}
 	declaredMeta = []string{wire.MetaProgress, wire.MetaFrame, wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel}
 )
 

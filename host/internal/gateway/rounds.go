@@ -21,7 +21,8 @@ func multiRound(method string) bool {
 // rounds runs a request until it needs no more input. Each round takes the whole
 // chain, in the same frame. A modern client is handed the questions, and comes
 // back for the next round; for any other, the gateway asks and goes on.
-func (f *frame) rounds(ctx context.Context, params rawjson.Value, round func(params rawjson.Value) *chain.Exchange) (rawjson.Value, error) {
+func (f *frame) rounds(ctx context.Context, server *Server, params rawjson.Value, round func(params rawjson.Value) *chain.Exchange) (rawjson.Value, error) {
+	params = withoutRoots(server, params)
 	for {
 		ex := round(f.readApproval(params))
 		if ex.Outcome != sdk.OutcomeInputRequired {
@@ -62,6 +63,25 @@ func (f *frame) handsBack(server string, requests rawjson.Value) bool {
 func (f *frame) answersRoots(server, method string) bool {
 	s := f.setup.server(server)
 	return method == wire.ListRoots && s != nil && !s.Upstream.RelaysRoots()
+}
+
+// withoutRoots removes roots from a client's answers, unless the server may have
+// them. A stateless server cannot know that it never asked.
+func withoutRoots(server *Server, params rawjson.Value) rawjson.Value {
+	answers := params.Get("inputResponses")
+	if !answers.IsObject() || server == nil || server.Upstream.RelaysRoots() {
+		return params
+	}
+	var kept rawjson.Object
+	for key, answer := range answers.Members() {
+		for member := range answer.Members() {
+			if wire.Fold(member) == "roots" {
+				answer = ""
+			}
+		}
+		kept.Add(key, answer)
+	}
+	return params.With("inputResponses", kept.Value())
 }
 
 // askAll puts a round's questions to the client, and returns the answers.

@@ -81,7 +81,7 @@ func (f *frame) followTask(ctx context.Context, method string, params rawjson.Va
 	if server == nil {
 		return "", wire.Errorf(wire.InvalidParams, "unknown task")
 	}
-	ex := f.exchange(method, server, params)
+	ex := f.exchange(method, server, withoutRoots(server, params))
 	return f.relay(ctx, ex, func() (rawjson.Value, error) {
 		result, err := f.request(ctx, ex, server, nil)
 		if method == "tasks/result" && (err == nil || wire.Code(err) != 0) {
