@@ -155,8 +155,9 @@ func (f *frame) extensionOwner(ctx context.Context, method string) (*Server, err
 			}
 		}
 	}
-	if _, forClients := wire.Asks[method]; len(open) != 1 || forClients || strings.HasPrefix(method, "notifications/") ||
-		(strings.HasPrefix(method, "resources/") && !open[0].Resources) || (strings.HasPrefix(method, "prompts/") && !open[0].Prompts) || strings.HasPrefix(wire.Fold(method), "tools/") {
+	in := func(namespace string) bool { return strings.HasPrefix(wire.Fold(method), namespace+"/") }
+	if _, forClients := wire.Asks[method]; len(open) != 1 || forClients || in("notifications") || in("tools") ||
+		(in("resources") && !open[0].Resources) || (in("prompts") && !open[0].Prompts) {
 		return nil, wire.Errorf(wire.MethodNotFound, "no server offers the method %.100q", method)
 	}
 	return open[0], nil

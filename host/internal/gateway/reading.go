@@ -28,8 +28,11 @@ var declaredParams = map[string][]string{
 }
 
 var (
-	otherParams  = []string{"_meta", "cursor", "taskId", "inputResponses"}
-	declaredMeta = []string{wire.MetaProgress, wire.MetaFrame, wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel}
+	otherParams    = []string{"_meta", "cursor", "taskId", "inputResponses"}
+	declaredInside = map[string][]string{
+		"_meta": {wire.MetaProgress, wire.MetaFrame, wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel},
+		"ref":   {"type", "name", "uri"},
+	}
 )
 
 func checkParams(method string, params rawjson.Value) error {
@@ -41,11 +44,12 @@ func checkParams(method string, params rawjson.Value) error {
 		if err := wire.Misspelt(key, declared...); err != nil {
 			return err
 		}
-		if key != "_meta" {
+		inner := declaredInside[key]
+		if inner == nil {
 			continue
 		}
 		for key := range value.Members() {
-			if err := wire.Misspelt(key, declaredMeta...); err != nil {
+			if err := wire.Misspelt(key, inner...); err != nil {
 				return err
 			}
 		}
