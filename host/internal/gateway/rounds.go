@@ -98,7 +98,7 @@ func (f *frame) askAll(ctx context.Context, server string, requests rawjson.Valu
 		return "", ctx.Err()
 	}
 	if len(keys) > limit.Asks {
-		return "", wire.Errorf(wire.InternalError, "server %q asked more than the limit of %d questions at once", server, limit.Asks)
+		return "", tooManyQuestions(server)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit.Input)
 	defer cancel()
@@ -119,6 +119,10 @@ func (f *frame) askAll(ctx context.Context, server string, requests rawjson.Valu
 		responses.Add(key, answers[i])
 	}
 	return responses.Value(), nil
+}
+
+func tooManyQuestions(server string) error {
+	return wire.Errorf(wire.InternalError, "server %q asked more than the limit of %d questions at once", server, limit.Asks)
 }
 
 func (f *frame) askOne(ctx context.Context, server, method string, params rawjson.Value) (rawjson.Value, error) {

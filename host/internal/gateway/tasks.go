@@ -103,10 +103,9 @@ func (f *frame) checkTaskResult(ctx context.Context, t task, result rawjson.Valu
 // checkTaskStatus checks what a task's status holds: its result or error, or
 // what it asks of the client.
 func (f *frame) checkTaskStatus(ctx context.Context, t task, status rawjson.Value) (rawjson.Value, error) {
-	for _, request := range status.Get("inputRequests").Members() {
-		if f.answersRoots(t.server, request.Get("method").Text()) {
-			return "", wire.Errorf(wire.InternalError, "a task of server %q asks for the client's roots, which it is not told", t.server)
-		}
+	status, err := f.checkTaskQuestions(ctx, t, status)
+	if err != nil {
+		return "", err
 	}
 	result, err := wire.Message{Result: status.Get("result"), Error: status.Get("error")}.Outcome()
 	if !result.IsObject() && !status.Get("error").IsObject() {
@@ -120,6 +119,30 @@ func (f *frame) checkTaskStatus(ctx context.Context, t task, status rawjson.Valu
 		return status.With("status", `"failed"`).With("result", "").With("error", rawjson.Value(wire.AsError(err))), nil
 	}
 	return status.With("status", `"completed"`).With("error", "").With("result", result), nil
+}
+
+// checkTaskQuestions takes what a task asks through the request hooks. The answers
+// come in a request of their own, so these exchanges have no response.
+func (f *frame) checkTaskQuestions(ctx context.Context, t task, status rawjson.Value) (rawjson.Value, error) {
+	count := 0
+	for key, request := range status.Get("inputRequests").Members() {
+		method := request.Get("method").Text()
+		if count++; count > limit.Asks {
+			return "", tooManyQuestions(t.server)
+		}
+		if f.answersRoots(t.server, method) {
+			return "", wire.Errorf(wire.InternalError, "a task of server %q asks for the client's roots, which it is not told", t.server)
+		}
+		ex, passed := (&caused{frame: f, info: f.info}).exchange(t.server, method, request.Get("params")), false
+		ex.Notification = true
+		if _, err := f.relay(ctx, ex, func() (rawjson.Value, error) { passed = true; return "", nil }); !passed {
+			return "", cmp.Or[error](err, wire.Errorf(wire.InternalError, "a plugin cannot answer what a task of server %q asks", t.server))
+		}
+		if ex.Edited {
+			status = status.WithPath([]string{"inputRequests", key, "params"}, ex.Params)
+		}
+	}
+	return status, nil
 }
 
 // checkTaskNotice lets a notification about a task pass only to its own client.
