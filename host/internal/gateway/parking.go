@@ -24,7 +24,11 @@ type parking struct {
 	result rawjson.Value
 	err    error
 	// asked receives when there is a new question.
-	asked  chan struct{}
+	asked chan struct{}
+	// over is closed when the client will not come back. That is later than done:
+	// a stdio server does not say which call it asks for, so a question may be
+	// that of another call of this client's.
+	over   <-chan struct{}
 	expiry *time.Timer
 
 	mu        sync.Mutex
@@ -42,9 +46,8 @@ type question struct {
 func (f *frame) serveParkable(ctx context.Context, r *Request) (rawjson.Value, error) {
 	p := &parking{done: make(chan struct{}), asked: make(chan struct{}, 1), request: r, questions: map[int]question{}}
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	f.peer, p.cancel = p, cancel
+	f.peer, p.cancel, p.over = p, cancel, work.Done()
 	go func() {
-		defer cancel()
 		defer close(p.done)
 		p.result, p.err = f.serve(work, r)
 	}()
@@ -65,10 +68,13 @@ func (p *parking) attend(ctx context.Context, c *Client, r *Request) (rawjson.Va
 		case <-p.asked:
 			continue
 		case <-p.done:
+			if p.open() != rawjson.EmptyObject {
+				continue
+			}
 		case <-ctx.Done():
-			p.cancel()
-			<-p.done
 		}
+		p.cancel()
+		<-p.done
 		return p.result, p.err
 	}
 }
@@ -162,7 +168,7 @@ func (p *parking) Ask(ctx context.Context, method string, params rawjson.Value) 
 		return answer, nil
 	case <-ctx.Done():
 		err = ctx.Err()
-	case <-p.done:
+	case <-p.over:
 		err = wire.Errorf(wire.InternalError, "the call that this request was for has ended")
 	}
 	p.mu.Lock()
