@@ -100,15 +100,18 @@ func (p *Process) Stop() int {
 
 // Children returns the command lines of its live children by their ids, as ps
 // shows them.
-func (p *Process) Children() map[int]string {
-	p.t.Helper()
+func (p *Process) Children() map[int]string { return Children(p.t, p.Process.Pid) }
+
+// Children is [Process.Children] for any process, such as the test itself.
+func Children(t testing.TB, parent int) map[int]string {
+	t.Helper()
 	out, err := exec.Command("ps", "-A", "-ww", "-o", "pid=,ppid=,stat=,args=").Output()
 	if err != nil {
-		p.t.Fatal(err)
+		t.Fatal(err)
 	}
 	children := map[int]string{}
 	for line := range strings.Lines(string(out)) {
-		if fields := strings.Fields(line); len(fields) > 3 && fields[1] == strconv.Itoa(p.Process.Pid) && fields[2][0] != 'Z' {
+		if fields := strings.Fields(line); len(fields) > 3 && fields[1] == strconv.Itoa(parent) && fields[2][0] != 'Z' {
 			pid, _ := strconv.Atoi(fields[0])
 			children[pid] = strings.Join(fields[3:], " ")
 		}
