@@ -147,6 +147,10 @@ func (f *frame) sendCall(ctx context.Context, ex *chain.Exchange, e *entry) {
 // send is the end of the chain for a request that one server owns.
 func (f *frame) send(ctx context.Context, ex *chain.Exchange, server *Server, headers []wire.ParamHeader) {
 	result, err := f.request(ctx, ex, server, headers)
+	if _, known := declaredParams[ex.Method]; !known && errors.Is(err, upstream.ErrBadRequest) {
+		// This is how go-sdk's servers of the older era say it.
+		err = wire.Errorf(wire.MethodNotFound, "server %q does not offer the method %.100q", server.Name, ex.Method)
+	}
 	if wire.Code(err) == wire.HeaderMismatch {
 		// Its text may quote a pinned value, and the headers were not the client's.
 		err = wire.Errorf(wire.HeaderMismatch, "server %q refused the request's headers; its tool may have changed, so try again", server.Name)

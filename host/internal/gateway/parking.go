@@ -37,6 +37,10 @@ type parking struct {
 	count     int
 }
 
+// together is how long a question waits for others, so that those which are
+// asked at once reach the client in one round.
+const together = 20 * time.Millisecond
+
 type question struct {
 	request rawjson.Value
 	answer  chan rawjson.Value
@@ -66,6 +70,7 @@ func (p *parking) attend(ctx context.Context, c *Client, r *Request) (rawjson.Va
 		}
 		select {
 		case <-p.asked:
+			time.Sleep(together)
 			continue
 		case <-p.done:
 			if p.open() != rawjson.EmptyObject {

@@ -27,6 +27,9 @@ func (e statusError) Error() string {
 	return fmt.Sprintf("HTTP %d %s", int(e), http.StatusText(int(e)))
 }
 
+// ErrBadRequest matches the error for a bare HTTP 400.
+var ErrBadRequest error = statusError(http.StatusBadRequest)
+
 // NewHTTPClient returns a client that keeps connections for many calls at once,
 // and takes no credentials to another origin.
 func NewHTTPClient() *http.Client {
