@@ -27,11 +27,12 @@ type EventReader struct {
 	lines    *bufio.Scanner
 	searched int  // bytes of the pending line that hold no line break
 	afterCR  bool // a line feed here belongs to the line before
+	begun    bool // the place of a byte order mark is past
 }
 
 // Reset starts on a stream, keeping LastID and Retry.
 func (e *EventReader) Reset(r io.Reader) {
-	e.lines, e.searched, e.afterCR = bufio.NewScanner(r), 0, false
+	e.lines, e.searched, e.afterCR, e.begun = bufio.NewScanner(r), 0, false, false
 	e.lines.Buffer(nil, limit.Message+64)
 	e.lines.Split(e.split)
 }
@@ -62,7 +63,10 @@ func (e *EventReader) split(data []byte, _ bool) (advance int, line []byte, err 
 func (e *EventReader) Next() (kind string, data []byte, err error) {
 	id := e.LastID
 	for e.lines.Scan() {
-		line := bytes.TrimPrefix(e.lines.Bytes(), []byte("\uFEFF"))
+		line := e.lines.Bytes()
+		if !e.begun {
+			line, e.begun = bytes.TrimPrefix(line, []byte("\uFEFF")), true
+		}
 		if len(line) == 0 {
 			if e.LastID = id; len(bytes.TrimSpace(data)) > 0 {
 				return cmp.Or(kind, "message"), data, nil
@@ -78,12 +82,16 @@ func (e *EventReader) Next() (kind string, data []byte, err error) {
 		case "data":
 			if data != nil {
 				data = append(data, '\n')
+			} else {
+				data = []byte{}
 			}
 			if data = append(data, value...); len(data) > limit.Message {
 				return "", nil, ErrTooLarge
 			}
 		case "id":
-			id = string(value)
+			if bytes.IndexByte(value, 0) < 0 {
+				id = string(value)
+			}
 		case "retry":
 			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
 				e.Retry = time.Duration(ms) * time.Millisecond
