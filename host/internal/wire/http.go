@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -91,7 +92,7 @@ func (h ParamHeader) Text(arguments rawjson.Value) (text string, ok bool) {
 	switch v := arguments.Get(h.path...); {
 	case v.IsString():
 		return v.Text(), true
-	case v.IsNumber() && v.Float() == float64(v.Int()):
+	case v.IsNumber() && math.Abs(v.Float()) < 1<<53 && v.Float() == float64(v.Int()):
 		return string(rawjson.Int(v.Int())), true
 	case v.IsNumber(), v == rawjson.True, v == rawjson.False:
 		return string(v), true
@@ -125,6 +126,10 @@ func ParamHeaders(schema rawjson.Value) ([]ParamHeader, error) {
 			case "properties":
 				for name, property := range value.Members() {
 					walk(property, append(slices.Clip(path), name), reachable)
+				}
+			case "$defs", "definitions", "patternProperties", "dependentSchemas":
+				for _, named := range value.Members() { // their keys are names, not keywords
+					walk(named, nil, false)
 				}
 			case "const", "default", "enum", "examples":
 			default:
