@@ -51,7 +51,13 @@ var serving = regexp.MustCompile(`(https?://[^/\s]+/mcp)/`)
 // Serve starts `belay serve` over HTTP in dir, and waits until it listens.
 func Serve(t testing.TB, dir string, args ...string) *Process {
 	t.Helper()
-	p := Start(t, Command(t, dir, append([]string{"serve", "--http", "127.0.0.1:0"}, args...)...))
+	return Listening(t, Command(t, dir, append([]string{"serve", "--http", "127.0.0.1:0"}, args...)...))
+}
+
+// Listening is [Serve] for a command that the test has made.
+func Listening(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := Start(t, cmd)
 	p.WaitLog("serving", 1)
 	p.URL = serving.FindStringSubmatch(p.Log())[1]
 	return p
