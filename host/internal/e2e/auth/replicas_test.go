@@ -71,7 +71,7 @@ func TestAnAnswerAtAnotherReplicaFailsClearly(t *testing.T) {
 	session := post(t, a.URL, ann, "", initialize.WithPath([]string{"params", "capabilities"}, `{"sampling":{}}`)).header.Get(wire.HeaderSession)
 	// ask begins a call, and returns the answer to its question and the rest of its stream.
 	ask := func(replica *e2e.Process) (rawjson.Value, io.Reader) {
-		response := must(web.Do(request(t, http.MethodPost, replica.URL, ann, session, callLookup)))
+		response := must(web.Do(request(t, http.MethodPost, replica.URL, ann, session, callLookup))) //nolint:bodyclose // the cleanup closes it
 		t.Cleanup(func() { response.Body.Close() })
 		for stream := bufio.NewReader(response.Body); ; {
 			if question, ok := strings.CutPrefix(must(stream.ReadString('\n')), "data: "); ok {
