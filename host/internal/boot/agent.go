@@ -76,6 +76,18 @@ func (a *Agent) server(name string) *gateway.Server {
 	return nil
 }
 
+// retire is a swap for an agent that has no successor. The function that it
+// returns waits for the calls in flight, which are cancelled when life ends.
+func (a *Agent) retire(life context.Context) (drain func()) {
+	// As a sub-agent it may still be given work, by a call that began before.
+	wait := a.Gateway.Swap(&gateway.Setup{Chain: a.setup.Chain, Servers: a.setup.Servers, Callers: a.setup.Callers})
+	stop := context.AfterFunc(life, a.Gateway.Close)
+	return func() {
+		wait()
+		stop()
+	}
+}
+
 // stopAllBut stops what the agent has and kept, which may be nil, has not.
 func (a *Agent) stopAllBut(kept *Agent) {
 	if kept == nil && a.Gateway != nil {

@@ -58,6 +58,9 @@ type Host struct {
 	// generations that still have calls in flight.
 	turn     sync.Mutex
 	retiring sync.WaitGroup
+	// life ends when the host is closed.
+	life context.Context
+	end  context.CancelFunc
 }
 
 // A generation is what one loading of the configuration has made.
@@ -87,6 +90,7 @@ func (m *Mistakes) Error() string {
 // first needs it.
 func Start(ctx context.Context, options Options) (*Host, error) {
 	h := &Host{Options: options, callbacks: front.NewCallbacks(options.Log)}
+	h.life, h.end = context.WithCancel(context.Background())
 	if err := h.Reload(ctx); err != nil {
 		h.Close()
 		return nil, err
@@ -127,6 +131,11 @@ func (h *Host) Reload(ctx context.Context) error {
 	var drains []func()
 	for _, a := range next.agents {
 		drains = append(drains, a.Gateway.Swap(a.setup))
+	}
+	for _, a := range old.agents {
+		if next.agent(a.Name) == nil {
+			drains = append(drains, a.retire(h.life))
+		}
 	}
 	if h.current.Store(next); old.served != nil {
 		close(old.served.Replaced)
@@ -178,6 +187,7 @@ func (h *Host) Settle(ctx context.Context) {
 func (h *Host) Close() {
 	h.turn.Lock()
 	defer h.turn.Unlock()
+	h.end()
 	if g := h.current.Load(); g != nil {
 		for _, a := range g.agents {
 			a.Gateway.Close()
