@@ -95,6 +95,9 @@ func Start(ctx context.Context, options Options) (*Host, error) {
 		h.Close()
 		return nil, err
 	}
+	if !h.All {
+		h.Options.Agent = h.Agent("").Name // its client cannot move to another at a reload
+	}
 	return h, nil
 }
 
