@@ -15,8 +15,10 @@ import (
 // build makes the next generation, with all that it can take over from old. It
 // goes on past mistakes, so that all are found at once.
 func (h *Host) build(ctx context.Context, old *generation) (*generation, hcl.Diagnostics, error) {
+	files, _ := config.Files(h.Options.Config.Path) // Load reports what is wrong
+	read := stamp(files)
 	c, diagnostics := config.Load(h.Options.Config)
-	next := &generation{config: c, retired: make(chan struct{})}
+	next := &generation{config: c, read: read, retired: make(chan struct{})}
 	chosen, main, wrong := h.choose(c)
 	if wrong != nil && !diagnostics.HasErrors() {
 		diagnostics = append(diagnostics, wrong)

@@ -66,6 +66,8 @@ type Host struct {
 // A generation is what one loading of the configuration has made.
 type generation struct {
 	config *config.Config
+	// read is the configuration's files as they were just before they were read.
+	read   stamps
 	agents []*Agent
 	// main is the agent that was chosen, if one was.
 	main   *Agent

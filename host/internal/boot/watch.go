@@ -88,6 +88,14 @@ func (h *Host) Watch(ctx context.Context, now <-chan os.Signal, report func(erro
 	defer ticker.Stop()
 	tried := h.Config() // a configuration that failed may name files that this one does not
 	loaded := stamp(h.files(tried))
+	// A start can take long, and what changed meanwhile has not been loaded.
+	maps.Copy(loaded, h.current.Load().read)
+	for _, a := range h.Agents() {
+		for _, p := range a.plugins {
+			maps.Copy(loaded, p.program)
+			maps.Copy(loaded, p.watched)
+		}
+	}
 	for last := loaded; ; {
 		asked := false
 		select {
