@@ -47,8 +47,18 @@ type Finding struct {
 // Report hands a finding to the host, which has logged it when Report returns.
 // It works once Setup has returned.
 func (e Env) Report(ctx context.Context, f Finding) error {
+	return e.State.conn.report(ctx, f)
+}
+
+// Report is [Env.Report] for a finding about this exchange, with its server, tool
+// and frame.
+func (e *Exchange) Report(ctx context.Context, key, message string) error {
+	return e.conn.report(ctx, Finding{Key: key, Message: message, Server: e.Server, Tool: e.Tool, Frame: e.Frame})
+}
+
+func (c *conn) report(ctx context.Context, f Finding) error {
 	finding := &protocol.Finding{Key: f.Key, Message: f.Message, Server: f.Server, Tool: f.Tool, Frame: f.Frame.wire}
-	_, err := e.State.conn.request(ctx, &protocol.Request{Body: &protocol.Request_Finding{Finding: finding}})
+	_, err := c.request(ctx, &protocol.Request{Body: &protocol.Request_Finding{Finding: finding}})
 	return err
 }
 

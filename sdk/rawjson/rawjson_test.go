@@ -3,6 +3,7 @@ package rawjson
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -152,4 +153,16 @@ func TestLoopsCanStopEarly(t *testing.T) {
 	if got := Array(seen...); got != `[1]` {
 		t.Errorf("got %s", got)
 	}
+}
+
+func ExampleValue_Strings() {
+	for text := range Value(`{"a":["\u0062",1,{"say \"c\"":"d\\"}],"e":null}`).Strings() {
+		fmt.Println(text)
+	}
+	// Output:
+	// a
+	// b
+	// say "c"
+	// d\
+	// e
 }

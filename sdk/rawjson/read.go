@@ -45,6 +45,22 @@ func (v Value) Elements() iter.Seq[Value] {
 	}
 }
 
+// Strings yields the content of every string in v, keys too, at any depth and in
+// order. It reads v once.
+func (v Value) Strings() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := 0; i < len(v); i++ {
+			if v[i] == '"' {
+				end := v.stringEnd(i)
+				if !yield(v[i:end].Text()) {
+					return
+				}
+				i = end - 1
+			}
+		}
+	}
+}
+
 // A span holds the offsets of one member of an object.
 type span struct{ key, keyEnd, value, end int }
 
