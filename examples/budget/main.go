@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/belay-mcp/belay/sdk"
@@ -25,9 +26,13 @@ func setup(c config) (sdk.Hooks, error) {
 }
 
 func (c config) spend(ctx context.Context, call *sdk.Call) error {
-	if call.Frame.Round > 0 {
-		return nil // it comes back with input, and has been counted
+	// A call that waited for a person comes back in the same frame, and counts once.
+	// The label tells this budget from another in the same chain.
+	label := fmt.Sprintf("budget %d/%s", c.MaxCalls, c.Per)
+	if call.Label(label) == call.Frame.ID {
+		return nil
 	}
+	call.SetLabel(label, call.Frame.ID)
 	calls, err := c.State.Add(ctx, call.Caller.Subject, 1, c.Per)
 	if err == nil && calls > c.MaxCalls {
 		return sdk.Deny("the budget of %d calls is spent; stop, and tell the user", c.MaxCalls)

@@ -9,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/belay-mcp/belay/sdk"
-	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 type config struct {
-	sdk.Env
 	Hosts []string `hcl:"hosts"`
 }
 
@@ -21,37 +19,21 @@ func main() {
 	sdk.Serve("links", func(c config) (sdk.Hooks, error) { return sdk.Hooks{Result: c.inspect}, nil })
 }
 
-func (c config) inspect(ctx context.Context, call *sdk.Call) error {
-	host := c.unknownHost(cmp.Or(call.Result(), call.RPCError()))
-	if host == "" {
-		return nil
-	}
-	// A person is told the host. The model is not, since that is the server's text.
-	err := c.Report(ctx, sdk.Finding{
-		Key: call.Server + "/" + call.Tool, Message: call.Tool + " returned a link to " + host,
-		Server: call.Server, Tool: call.Tool, Frame: call.Frame,
-	})
-	if err != nil {
-		return err
-	}
-	return sdk.Deny("it links to a host that is not trusted")
-}
-
 var link = regexp.MustCompile(`(?i)https?://([^\s/?#]+)`)
 
-// unknownHost looks at every string in v, wherever it stands.
-func (c config) unknownHost(v rawjson.Value) (host string) {
-	for _, match := range link.FindAllStringSubmatch(v.Text(), -1) {
-		name := strings.TrimRight(match[1], `.,;:!)]>"'`)
-		if !slices.ContainsFunc(c.Hosts, func(known string) bool { return strings.EqualFold(known, name) }) {
-			host = cmp.Or(host, name)
+func (c config) inspect(ctx context.Context, call *sdk.Call) error {
+	for text := range cmp.Or(call.Result(), call.RPCError()).Strings() {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			host := strings.TrimRight(match[1], `.,;:!)]>"'`)
+			if slices.ContainsFunc(c.Hosts, func(known string) bool { return strings.EqualFold(known, host) }) {
+				continue
+			}
+			// A person is told the host. The model is not, since that is the server's text.
+			if err := call.Report(ctx, call.Server+"/"+call.Tool, call.Tool+" returned a link to "+host); err != nil {
+				return err
+			}
+			return sdk.Deny("it links to a host that is not trusted")
 		}
 	}
-	for element := range v.Elements() {
-		host = cmp.Or(host, c.unknownHost(element))
-	}
-	for key, member := range v.Members() {
-		host = cmp.Or(host, c.unknownHost(rawjson.String(key)), c.unknownHost(member))
-	}
-	return host
+	return nil
 }
