@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"bufio"
+	"database/sql"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
@@ -166,6 +168,24 @@ func TestAProcessThatWasOvertakenMakesNoCall(t *testing.T) {
 	equal(t, exitStatus(t, belay), 1)
 	contains(t, belay.Log(), "another process has resumed this run")
 	equal(t, len(s.Received(wire.CallTool)), 0)
+}
+
+func TestAllOfARunExpiresAMonthAfterItWasLastResumed(t *testing.T) {
+	t.Parallel()
+	dir := e2e.Dir(t, agent("a", replay(t, says("Done.")), ""))
+	stored(t, dir, "old", map[string]string{"head": `{"version":1,"agent":"a"}`, "step/000000000": `{"turn":{"role":"user","text":"go"}}`})
+	run(t, dir, 0, "--resume", "old")
+	db, err := sql.Open("sqlite", filepath.Join(dir, ".belay", "state.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	var expiring int
+	if err := db.QueryRow(`SELECT count(*) FROM belay_entries WHERE CAST(bucket AS TEXT) LIKE '%"old"%' AND expires BETWEEN $1 AND $2`,
+		time.Now().AddDate(0, 0, 29).UnixMilli(), time.Now().AddDate(0, 0, 31).UnixMilli()).Scan(&expiring); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, expiring, 3) // the head and two steps
 }
 
 // Every later build must be able to resume what is written out here.

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -40,13 +41,27 @@ func TestASubAgentWorksInItsCallersSession(t *testing.T) {
 
 func TestASubAgentsTokensCountForTheRunAroundIt(t *testing.T) {
 	t.Parallel()
-	inner := replay(t, calls("echo"))
-	outer := replay(t, script(`await callTool("helper", {task: "go on for ever"})`), says("Done."))
-	_, stderr := run(t, e2e.Dir(t, agent("a", outer, "max_tokens = 300\nplugin \"codemode\" {}\nagents = [\"helper\"]")+
-		agent("helper", inner, newServer(t).Block("s", ""))), 1, "go")
-	contains(t, stderr, `belay: agent "a" stopped unfinished at its limit of max_tokens = 300`)
-	equal(t, len(inner.got()), 2)
-	equal(t, len(outer.got()), 1)
+	for name, first := range map[string]rawjson.Value{
+		"directly":                      calls(delegate),
+		"from a script":                 script(`await callTool("helper", {task: "find it"})`),
+		"from a server that calls back": calls("relay"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t)
+			s.Tool("relay", func(r *raw.Request) rawjson.Value {
+				way := r.Params.Get("_meta", wire.MetaFrame)
+				back := raw.Dial(t, way.Get("url").Text(), raw.Options{Modern: true, Header: http.Header{"Authorization": {"Bearer " + way.Get("token").Text()}}})
+				return back.Call("helper", `{"task":"find it"}`).Get("result")
+			})
+			inner, outer := replay(t, calls("echo")), replay(t, first, says("Done."))
+			body := "max_tokens = 300\nagents = [\"helper\"]\nplugin \"codemode\" { keep = [\"helper\", \"relay\"] }\n" + s.Block("s", "reentrant = true")
+			_, stderr := run(t, e2e.Dir(t, agent("a", outer, body)+agent("helper", inner, s.Block("s", ""))), 1, "go")
+			contains(t, stderr, `belay: agent "a" stopped unfinished at its limit of max_tokens = 300`)
+			equal(t, len(inner.got()), 2)
+			equal(t, len(outer.got()), 1)
+		})
+	}
 }
 
 func TestASubAgentSaysWhyItDidNotFinish(t *testing.T) {
