@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log"
@@ -19,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"belay": main, "server": server})
+	testscript.Main(m, map[string]func(){"belay": main, "server": server, "counter": counter})
 }
 
 func TestScripts(t *testing.T) {
@@ -78,4 +79,17 @@ func server() {
 			fmt.Println(string(response.Encode()))
 		}
 	}
+}
+
+// counter is a plugin that brings a command.
+func counter() {
+	count := func(ctx context.Context, _ struct{}, run *sdk.Run) error {
+		catalog, err := run.ListTools(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(run.Stdout, len(catalog.Tools), run.Args)
+		return sdk.Exit(3)
+	}
+	sdk.Plugin[struct{}]{Name: "counter", Version: "1.2.3", Commands: []sdk.Command[struct{}]{{Name: "tools", Summary: "Count the tools", Run: count}}}.Serve()
 }

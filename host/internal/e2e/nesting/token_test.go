@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -57,4 +58,45 @@ func TestATokenWorksOnlyWhileItsCallIsOpen(t *testing.T) {
 			t.Error("the token is in an event or in the log")
 		}
 	})
+}
+
+func TestATokenStandsForItsOwnCallerAndAgent(t *testing.T) {
+	t.Parallel()
+	inner, outer := raw.Serve(t, stateless), raw.Serve(t, stateless)
+	inner.Tool(`{"name":"whoami","inputSchema":{"type":"object","properties":{"user":{}}}}`, raw.Echo)
+	inner.Tool("elsewhere", raw.Echo)
+	belay := e2e.Serve(t, e2e.Dir(t, `
+		auth {
+			token "ci" { value = "0123456789abcdef0123456789abcdef-ci" }
+			token "web" { value = "0123456789abcdef0123456789abcdef-web" }
+		}
+		agent "a" {
+		`+inner.Block("inner", `
+			allow  = ["whoami"]
+			params = { whoami = { user = { value = caller.subject } } }`)+outer.Block("outer", "reentrant = true")+`}
+		agent "b" {
+		`+inner.Block("inner", "")+`}`))
+	both := meeting(2)
+	outer.Tool("outer", func(r *raw.Request) rawjson.Value {
+		both(r)
+		token := "Bearer " + r.Params.Get("_meta", "belay/frame", "token").Text()
+		if got := status(t, belay.URL+"/a", token); got != http.StatusUnauthorized {
+			t.Errorf("the agent's own endpoint answers the token with %d", got)
+		}
+		inside := callBack(t, r, true)
+		if response := inside.Call("elsewhere", `{}`); !response.Get("error").Exists() {
+			t.Errorf("another agent's tool answered %s", response)
+		}
+		return inside.Call("whoami", `{"user":"root"}`).Get("result")
+	})
+	calls := map[string]*raw.Pending{}
+	for _, subject := range []string{"ci", "web"} {
+		header := http.Header{"Authorization": {"Bearer 0123456789abcdef0123456789abcdef-" + subject}}
+		calls[subject] = raw.Dial(t, belay.URL+"/a", raw.Options{Modern: true, Header: header}).Start("tools/call", raw.Call("outer", `{}`))
+	}
+	for subject, call := range calls {
+		if response := call.Wait(); response.Get("result", "structuredContent", "user").Text() != subject {
+			t.Errorf("the call of %s got %s", subject, response)
+		}
+	}
 }
