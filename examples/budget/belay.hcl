@@ -8,6 +8,6 @@ agent "support" {
   plugin "budget" {
     command   = ["go", "run", "."]
     max_calls = 2
-    per       = "1m"
+    per       = "1h"
   }
 }
