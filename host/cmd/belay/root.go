@@ -44,6 +44,7 @@ func execute(ctx context.Context, args []string) error {
 	root.AddCommand(
 		initCommand(&f), validateCommand(&f), fmtCommand(&f),
 		toolsCommand(&f), callCommand(&f), runCommand(&f), serveCommand(&f), pluginCommand(&f),
+		loginCommand(&f), logoutCommand(&f),
 	)
 	completeFlags(root, &f)
 	addPluginCommands(root, &f, args)

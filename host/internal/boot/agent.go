@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/belay-mcp/belay/host/internal/oauth"
 	"github.com/belay-mcp/belay/host/internal/openapi"
 	"github.com/belay-mcp/belay/host/internal/upstream"
 )
@@ -41,10 +42,20 @@ func (h *Host) addServers(a, before *Agent, next *generation) (diagnostics hcl.D
 			continue
 		} else {
 			s.Upstream = upstream.New(block.Name, block.Connection, local, a.Gateway.Log)
+			s.Upstream.OAuth = h.OAuth(block)
 		}
 		a.setup.Servers = append(a.setup.Servers, s)
 	}
 	return diagnostics
+}
+
+// OAuth returns a new client for a server's oauth block. It is nil without one, and
+// while the configuration is only being checked.
+func (h *Host) OAuth(block *config.Server) *oauth.Client {
+	if block.OAuth == nil || h.Store == nil {
+		return nil
+	}
+	return oauth.New(block.Name, block.Connection, h.Store, upstream.NewHTTPClient().Transport)
 }
 
 // local returns a server that runs inside the host, and nil for any other.

@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -160,20 +159,14 @@ func (l *loader) oidc(b *block) *OIDC {
 	d := l.decoder(b)
 	d.require("issuer", `issuer = "https://login.example.com"`)
 	d.require("audience", `audience = "https://belay.example.com/mcp"`)
-	issuer, audience := d.url("issuer"), d.entry("audience", "a string")
-	if u, err := url.Parse(issuer); err == nil && u.Scheme == "http" && !Private(u) {
-		d.invalid("issuer", "an https URL, unless it is on loopback")
-	}
+	issuer, audience := d.privateURL("issuer"), d.entry("audience", "a string")
 	if audience.known && audience.text == "" {
 		d.invalid("audience", "what the issuer writes in a token's aud claim")
 	}
-	scopes, _ := d.names("scopes")
-	if slices.ContainsFunc(scopes, func(e entry) bool { return !visible.MatchString(e.text) || strings.ContainsAny(e.text, `"\`) }) {
-		d.invalid("scopes", `a list of scopes, each with no space, quote or backslash, such as ["mcp"]`)
-	}
+	scopes := d.scopes()
 	ignored, _ := d.names("ignore_claims")
 	d.refuseRest()
-	return &OIDC{Issuer: issuer, Audience: audience.text, Scopes: texts(scopes), IgnoreClaims: texts(ignored)}
+	return &OIDC{Issuer: issuer, Audience: audience.text, Scopes: scopes, IgnoreClaims: texts(ignored)}
 }
 
 // require reports an attribute that is missing.

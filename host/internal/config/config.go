@@ -122,6 +122,8 @@ type Connection struct {
 	// CallerHeaders names the headers that use caller, each with a fingerprint of its
 	// expression. [Server.HeadersFor] gives their values.
 	CallerHeaders map[string][sha256.Size]byte
+	// OAuth is nil without an oauth block.
+	OAuth *OAuth
 	// Spec is the absolute path of an OpenAPI description.
 	Spec string
 	// Roots are absolute folders. ClientRoots is roots = "client".

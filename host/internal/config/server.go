@@ -34,7 +34,12 @@ func (l *loader) server(b *block) *Server {
 	}
 	// The other attributes wait for Bind, which knows what plugins claim.
 	b.own = d.known
-	d.refuseBlocks()
+	if b.kind == KindMCP {
+		l.oauth(d, s)
+		d.refuseBlocks("oauth")
+	} else {
+		d.refuseBlocks()
+	}
 	return s
 }
 

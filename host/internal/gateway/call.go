@@ -162,7 +162,7 @@ func (f *frame) send(ctx context.Context, ex *chain.Exchange, server *Server, he
 }
 
 func (f *frame) request(ctx context.Context, ex *chain.Exchange, server *Server, headers []wire.ParamHeader) (rawjson.Value, error) {
-	seat, err := f.client.seat(server)
+	seat, err := f.client.seat(ctx, server)
 	if err != nil {
 		return "", err
 	}

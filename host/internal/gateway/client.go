@@ -164,11 +164,14 @@ func (c *Client) Close() {
 // Warm starts the servers, side by side, before the first request needs them.
 func (c *Client) Warm() {
 	for _, s := range c.gateway.Setup().Servers {
-		_, _ = c.seat(s) // the first request gets the same error
+		_, _ = c.seat(c.ctx, s) // the first request gets the same error
 	}
 }
 
-func (c *Client) seat(s *Server) (*upstream.Seat, error) {
+func (c *Client) seat(ctx context.Context, s *Server) (*upstream.Seat, error) {
+	if err := s.Upstream.OAuth.Admit(ctx, c.Caller); err != nil {
+		return nil, s.denied(err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if seat := c.seats[s.Upstream]; seat != nil {
@@ -179,7 +182,7 @@ func (c *Client) seat(s *Server) (*upstream.Seat, error) {
 	}
 	headers, err := s.HeadersFor(c.Caller)
 	if err != nil {
-		return nil, wire.Errorf(wire.InvalidParams, "server %q is denied to this caller: %v", s.Name, err)
+		return nil, s.denied(err)
 	}
 	seat, err := s.Upstream.Join(upstream.Client{
 		Connection: c.OriginID, Caller: c.Caller, Headers: headers, Capabilities: c.Capabilities, Modern: c.Modern, Peer: (*standing)(c),
@@ -188,6 +191,10 @@ func (c *Client) seat(s *Server) (*upstream.Seat, error) {
 		c.seats[s.Upstream] = seat
 	}
 	return seat, err
+}
+
+func (s *Server) denied(why error) error {
+	return wire.Errorf(wire.InvalidParams, "server %q is denied to this caller: %v", s.Name, why)
 }
 
 // leaveAllBut gives up the seats at those of old's servers that current lacks.

@@ -49,7 +49,7 @@ func (c *Client) Tell(ctx context.Context, method string, params rawjson.Value) 
 }
 
 func (c *Client) tell(ctx context.Context, s *Server, method string, params rawjson.Value) {
-	if seat, err := c.seat(s); err == nil {
+	if seat, err := c.seat(ctx, s); err == nil {
 		seat.Notify(ctx, method, params)
 	}
 }

@@ -35,7 +35,7 @@ func (f *frame) gather(ctx context.Context, method string, params rawjson.Value,
 		if !s.Callers.Allow(f.client.Caller) {
 			continue // a sub-agent that is not for this caller
 		}
-		seat, err := f.client.seat(s)
+		seat, err := f.client.seat(ctx, s)
 		if err != nil {
 			lists, fetches = append(lists, gathered{s, &upstream.Listing{Err: err, Expires: time.Now().Add(time.Second)}}), append(fetches, nil)
 			continue

@@ -165,7 +165,7 @@ func (l *Listener) subscribe(ctx context.Context, server *Server, uri string, pa
 	if full {
 		return wire.Errorf(wire.InternalError, "the client is at its limit of %d subscriptions", limit.Subscriptions)
 	}
-	seat, err := c.seat(server)
+	seat, err := c.seat(ctx, server)
 	if err == nil {
 		err = seat.Subscribe(ctx, params)
 	}

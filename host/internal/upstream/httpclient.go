@@ -96,8 +96,12 @@ var (
 
 // do sends a request. Its errors leave the URL out, which may hold a secret. A
 // server that cannot be dialled has ended the connection.
-func (c *conn) do(r *http.Request) (*http.Response, error) {
-	response, err := c.link.server.http.Do(r)
+func (c *conn) do(r *http.Request) (response *http.Response, err error) {
+	if s := c.link.server; s.OAuth != nil {
+		response, err = s.OAuth.Do(s.http, r, c.link.key.caller)
+	} else {
+		response, err = s.http.Do(r)
+	}
 	if err == nil {
 		return response, nil
 	}

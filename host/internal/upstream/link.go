@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/limit"
+	"github.com/belay-mcp/belay/host/internal/oauth"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -85,6 +86,9 @@ func (l *link) run() {
 			l.server.log.Warn("connection lost; connecting again", "error", err)
 		}
 		l.server.retireUnused(l)
+		if oauth.Waiting(err) {
+			delay = min(delay, brief)
+		}
 		pause(l.ctx, delay)
 		delay = longer(delay)
 	}

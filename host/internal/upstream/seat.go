@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/host/internal/oauth"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -216,7 +217,7 @@ func (s *Server) explain(err error) error {
 	if _, own := errors.AsType[wire.Error](err); err == nil || own {
 		return err
 	}
-	if errors.Is(err, errExpired) || errors.Is(err, errUnreachable) {
+	if _, refused := errors.AsType[*oauth.Error](err); refused || errors.Is(err, errExpired) || errors.Is(err, errUnreachable) {
 		return s.unavailable(err)
 	}
 	return fmt.Errorf("server %q gave no answer, and the request may have run: %w", s.name, err)

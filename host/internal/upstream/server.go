@@ -17,6 +17,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/limit"
+	"github.com/belay-mcp/belay/host/internal/oauth"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -28,6 +29,9 @@ type Peer interface {
 
 // Server is one server of one agent.
 type Server struct {
+	// OAuth gives the tokens of a server with an oauth block. It is set before use.
+	OAuth *oauth.Client
+
 	name  string
 	spec  config.Connection
 	local Local
@@ -76,6 +80,9 @@ func (s *Server) Close() {
 	s.stop()
 	s.mu.Unlock()
 	s.running.Wait()
+	if s.OAuth != nil {
+		s.OAuth.Close()
+	}
 	if s.http != nil {
 		s.http.CloseIdleConnections()
 	}
@@ -84,10 +91,10 @@ func (s *Server) Close() {
 func (s *Server) stdio() bool { return len(s.spec.Command) > 0 }
 
 // modernKey is for all who can share a link to a server that keeps no state.
-// Two callers still never share a process.
+// Two callers still never share a process, or a token that is one caller's.
 func (s *Server) modernKey(k key) key {
-	if s.stdio() {
-		return key{caller: k.caller, modern: true}
+	if s.stdio() || s.spec.OAuth.PerCaller() {
+		return key{caller: k.caller, headers: k.headers, modern: true}
 	}
 	return key{headers: k.headers, modern: true}
 }

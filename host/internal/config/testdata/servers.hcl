@@ -20,7 +20,7 @@ agent "a" {
     allow   = ["lookup", "refund", "lookup"]
     confirm = ["refnd"]
     params  = { lookup = { a = 1, a = 2 } }
-    oauth {}
+    oauht {}
   }
   openapi "api" {
     spec  = "https://example.com/openapi.json"
