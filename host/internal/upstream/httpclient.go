@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/belay-mcp/belay/host/internal/keepalive"
 	"github.com/belay-mcp/belay/host/internal/wire"
 )
 
@@ -34,7 +35,7 @@ var ErrBadRequest error = statusError(http.StatusBadRequest)
 // and takes no credentials to another origin.
 func NewHTTPClient() *http.Client {
 	return &http.Client{
-		Transport: &http.Transport{
+		Transport: &keepalive.Transport{Next: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 10 * time.Second,
@@ -42,7 +43,7 @@ func NewHTTPClient() *http.Client {
 			MaxIdleConnsPerHost: 1024,
 			IdleConnTimeout:     90 * time.Second,
 			ReadBufferSize:      16 << 10,
-		},
+		}},
 		CheckRedirect: redirect,
 	}
 }

@@ -1,0 +1,125 @@
+package keepalive
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// start returns a server, a client of it, and the number of connections so far.
+func start(t *testing.T, idle time.Duration, handler http.HandlerFunc) (*httptest.Server, *http.Client, *atomic.Int32, chan struct{}) {
+	server, opened, closed := httptest.NewUnstartedServer(handler), new(atomic.Int32), make(chan struct{}, 64)
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			opened.Add(1)
+		case http.StateClosed:
+			closed <- struct{}{}
+		}
+	}
+	server.Start()
+	t.Cleanup(server.Close)
+	next := &http.Transport{DialContext: new(net.Dialer).DialContext, MaxIdleConnsPerHost: 8, IdleConnTimeout: idle}
+	return server, &http.Client{Transport: &Transport{Next: next}}, opened, closed
+}
+
+func post(client *http.Client, url, text string) (string, error) {
+	response, err := client.Post(url, "text/plain", strings.NewReader(text))
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return string(body), err
+}
+
+func echo(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	switch string(body) {
+	case "empty":
+		w.WriteHeader(http.StatusAccepted)
+		return
+	case "chunked":
+		w.(http.Flusher).Flush()
+	case "hinted":
+		w.WriteHeader(http.StatusEarlyHints)
+	case "dropped":
+		panic(http.ErrAbortHandler)
+	case "huge header":
+		w.Header().Set("X", strings.Repeat("x", 2*maxHeader))
+	}
+	_, _ = w.Write(body)
+}
+
+func TestOneConnectionServesEveryKindOfResponse(t *testing.T) {
+	server, client, opened, _ := start(t, time.Hour, echo)
+	for _, text := range []string{"plain", "empty", "chunked", "hinted", "plain"} {
+		if got, err := post(client, server.URL, text); err != nil || got != strings.TrimPrefix(text, "empty") {
+			t.Errorf("%s: got %q, %v", text, got, err)
+		}
+	}
+	if opened.Load() != 1 {
+		t.Errorf("%d connections were opened", opened.Load())
+	}
+	large := strings.Repeat("x", 4<<20)
+	if got, err := post(client, server.URL, large); err != nil || got != large {
+		t.Errorf("a large body came back as %d bytes, %v", len(got), err)
+	}
+	if _, err := post(client, server.URL, "huge header"); canPeek && err == nil {
+		t.Error("a header past the limit was read")
+	}
+}
+
+func TestAClosedConnectionIsNotUsedAndAFailedRequestIsNotRepeated(t *testing.T) {
+	var requests atomic.Int32
+	server, client, _, closed := start(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		echo(w, r)
+	})
+	_, _ = post(client, server.URL, "first")
+	server.CloseClientConnections()
+	<-closed
+	if got, err := post(client, server.URL, "second"); err != nil || got != "second" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := post(client, server.URL, "dropped"); err == nil || requests.Load() != 3 {
+		t.Errorf("%d requests arrived, and the last gave %v", requests.Load(), err)
+	}
+}
+
+func TestCancellingClosesTheConnection(t *testing.T) {
+	server, client, _, closed := start(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, server.URL, nil)
+	response, err := client.Do(request)
+	if cancel(); err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if _, err := io.ReadAll(response.Body); !errors.Is(err, context.Canceled) {
+		t.Errorf("reading gave %v", err)
+	}
+	<-closed
+}
+
+func TestAnIdleConnectionIsClosed(t *testing.T) {
+	server, client, _, closed := start(t, time.Millisecond, echo)
+	if _, err := post(client, server.URL, "plain"); err != nil {
+		t.Fatal(err)
+	}
+	select {
+	case <-closed:
+	case <-time.After(time.Minute):
+		t.Error("it is still open")
+	}
+}
