@@ -24,6 +24,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -45,6 +46,9 @@ type Plugin[C any] struct {
 	// see [At], and join several with [errors.Join].
 	Setup    func(C) (Hooks, error)
 	Commands []Command[C]
+	// OneCore runs the plugin on one core. If its hooks compute little, it then
+	// answers sooner and costs less, since no message wakes a second thread.
+	OneCore bool
 }
 
 // Serve speaks to the host that started this process, and exits when the host
@@ -54,6 +58,9 @@ func (p Plugin[C]) Serve() {
 		fmt.Fprintf(os.Stderr, "This is a Belay plugin, which Belay starts. Add it to an agent:\n\n"+
 			"  plugin %q {\n    command = [%q]\n  }\n", p.Name, os.Args[0])
 		os.Exit(2)
+	}
+	if p.OneCore {
+		runtime.GOMAXPROCS(1)
 	}
 	log := hclog.New(&hclog.LoggerOptions{
 		JSONFormat: true, DisableTime: true, Output: os.Stderr,

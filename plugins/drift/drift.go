@@ -30,8 +30,9 @@ const (
 // Serve runs the plugin, and does not return.
 func Serve() {
 	sdk.Plugin[config]{
-		Name:  "drift",
-		Setup: setup,
+		Name:    "drift",
+		Setup:   setup,
+		OneCore: true,
 		Commands: []sdk.Command[config]{
 			{Name: "lock", Summary: "Write what the servers offer now to " + lockName, Run: runLock},
 			{Name: "diff", Summary: "Show how the servers differ from " + lockName, Run: runDiff},

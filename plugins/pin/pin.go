@@ -11,7 +11,7 @@ import (
 )
 
 // Serve runs the plugin, and does not return.
-func Serve() { sdk.Serve("pin", setup) }
+func Serve() { sdk.Plugin[config]{Name: "pin", Setup: setup, OneCore: true}.Serve() }
 
 type config struct {
 	sdk.Env

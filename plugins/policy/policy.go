@@ -13,7 +13,7 @@ import (
 )
 
 // Serve runs the plugin, and does not return.
-func Serve() { sdk.Serve("policy", setup) }
+func Serve() { sdk.Plugin[config]{Name: "policy", Setup: setup, OneCore: true}.Serve() }
 
 type config struct {
 	Rules   []rule       `hcl:"rule,block"`

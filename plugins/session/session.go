@@ -30,7 +30,7 @@ const (
 
 // Serve runs the plugin, and does not return.
 func Serve() {
-	sdk.Plugin[config]{Name: "session", Setup: setup, Commands: []sdk.Command[config]{
+	sdk.Plugin[config]{Name: "session", Setup: setup, OneCore: true, Commands: []sdk.Command[config]{
 		{Name: "list", Usage: "[--limit N] [--json]", Summary: "Show recent sessions", Run: list},
 		{Name: "show", Usage: "ID [--json]", Summary: "Show a session as a tree of calls", Run: show},
 	}}.Serve()

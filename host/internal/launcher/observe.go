@@ -13,7 +13,7 @@ import (
 const (
 	// rest is the pause after a batch. Few large batches take much less of the
 	// callers' CPU than many small ones.
-	rest = 10 * time.Millisecond
+	rest = 50 * time.Millisecond
 	// A batch is dropped when it has failed this often, or it would keep all
 	// later exchanges from the observer.
 	maxAttempts = 5
