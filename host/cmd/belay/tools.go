@@ -51,7 +51,7 @@ func toolsCommand(f *flags) *cobra.Command {
 
 func printCatalog(out io.Writer, catalog *gateway.Catalog) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	defer w.Flush()
+	defer func() { _ = w.Flush() }() // like the writes, it fails only when the reader has gone
 	if len(catalog.Tools) == 0 {
 		fmt.Fprintln(w, "No tools.")
 	}
