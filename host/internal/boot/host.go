@@ -5,8 +5,6 @@ package boot
 import (
 	"cmp"
 	"context"
-
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -223,7 +221,7 @@ func (h *Host) openStore(ctx context.Context, c *config.Config) (dir string, err
 	dir = filepath.Join(c.Dir, ".belay")
 	if h.Store == nil && !h.Options.Config.Validate {
 		if h.Store, err = state.Open(ctx, cmp.Or(h.State, dir)); err != nil {
-			return "", fmt.Errorf("cannot open the state store: %w", err)
+			return "", err
 		}
 	}
 	if h.Store != nil && h.Store.Dir() != "" {

@@ -16,8 +16,9 @@ import (
 // bytes. An entry lasts for the ttl that it was written with, and for good if
 // that is zero.
 type Bucket struct {
-	db   *sql.DB
-	name string
+	db      *sql.DB
+	name    string
+	timeout time.Duration
 }
 
 // Entry is a key and its value.
@@ -29,11 +30,13 @@ type Entry struct {
 // Bucket returns the bucket of a name, such as ("plugin", agent, plugin).
 // Different lists never name the same bucket.
 func (s *Store) Bucket(name ...string) Bucket {
-	return Bucket{s.db, fmt.Sprintf("%+q", name)}
+	return Bucket{s.db, fmt.Sprintf("%+q", name), s.timeout}
 }
 
 // Get returns the value of a key, and whether there is one.
 func (b Bucket) Get(ctx context.Context, key string) ([]byte, bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
 	var value []byte
 	err := b.db.QueryRowContext(ctx, `SELECT value FROM belay_entries WHERE bucket = $1 AND slot = $2 AND expires > $3`,
 		[]byte(b.name), slot(key), now()).Scan(&value)
@@ -48,6 +51,8 @@ func (b Bucket) Get(ctx context.Context, key string) ([]byte, bool, error) {
 
 // List returns the entries whose keys begin with prefix, in byte order.
 func (b Bucket) List(ctx context.Context, prefix string) ([]Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
 	first := prefix[:min(len(prefix), slotPrefix)]
 	last := first + strings.Repeat("\xff", slotPrefix+sha256.Size)
 	rows, err := b.db.QueryContext(ctx, `SELECT key, value FROM belay_entries
@@ -81,12 +86,16 @@ const (
 
 // Put sets the value of a key.
 func (b Bucket) Put(ctx context.Context, key string, value []byte, ttl time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
 	_, err := b.db.ExecContext(ctx, put, []byte(b.name), slot(key), []byte(key), present(value), expiry(ttl))
 	return failed("write", err)
 }
 
 // Delete removes a key, if it is there.
 func (b Bucket) Delete(ctx context.Context, key string) error {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
 	_, err := b.db.ExecContext(ctx, `DELETE FROM belay_entries WHERE bucket = $1 AND slot = $2`, []byte(b.name), slot(key))
 	return failed("delete", err)
 }
@@ -94,6 +103,8 @@ func (b Bucket) Delete(ctx context.Context, key string) error {
 // Swap sets the value of a key if it now holds old, and reports whether it did.
 // A nil old stands for an absent key, and an empty one for an empty value.
 func (b Bucket) Swap(ctx context.Context, key string, old, value []byte, ttl time.Duration) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
 	var result sql.Result
 	var err error
 	if old == nil {
@@ -115,6 +126,8 @@ func (b Bucket) Swap(ctx context.Context, key string, old, value []byte, ttl tim
 // decimal digits. An absent one starts at zero and lasts for ttl, which later
 // calls do not extend, so it counts within a window.
 func (b Bucket) Add(ctx context.Context, key string, delta int64, ttl time.Duration) (count int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
 	defer func() { err = failed("count", err) }()
 	tx, err := b.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -179,6 +192,9 @@ func expiry(ttl time.Duration) int64 {
 func failed(action string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("state store: cannot %s: the database did not answer in time: %w", action, context.DeadlineExceeded)
 	}
 	return fmt.Errorf("state store: cannot %s: %w", action, err)
 }

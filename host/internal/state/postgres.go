@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	connectTimeout = 10 * time.Second
-	maxConnections = 8
-	migrationLock  = 0x62656c6179 // "belay"
+	// postgresTimeout is less than a hook has by default, so its error names the cause.
+	postgresTimeout = 4 * time.Second
+	connectTimeout  = 10 * time.Second
+	maxConnections  = 8
+	migrationLock   = 0x62656c6179 // "belay"
 )
 
 // The parser's own errors quote the URL, and cannot find the password in one
@@ -30,7 +32,7 @@ func (s *Store) openPostgres(ctx context.Context, location string) error {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	s.db = stdlib.OpenDB(*config)
+	s.db, s.timeout = stdlib.OpenDB(*config), postgresTimeout
 	s.db.SetMaxOpenConns(maxConnections)
 	s.db.SetMaxIdleConns(maxConnections)
 

@@ -10,11 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/rogpeppe/go-internal/lockedfile"
 	_ "modernc.org/sqlite" // the "sqlite" driver
 )
+
+// sqliteTimeout leaves room for the queue, and for another process's write.
+const sqliteTimeout = 30 * time.Second
 
 func (s *Store) openTemp(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "belay-state-")
@@ -30,7 +34,7 @@ func (s *Store) openFolder(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	s.dir = dir
+	s.dir, s.timeout = dir, sqliteTimeout
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -23,7 +23,11 @@ import (
 // Temp is the location of a store that is removed when it is closed.
 const Temp = "temp"
 
-const pruneEvery = time.Minute
+const (
+	pruneEvery = time.Minute
+	// openTimeout includes the wait for another process's migration.
+	openTimeout = time.Minute
+)
 
 //go:embed migrations/*.sql
 var migrations embed.FS
@@ -33,6 +37,8 @@ type Store struct {
 	db   *sql.DB
 	dir  string
 	temp bool
+	// timeout bounds each operation, so that a frozen database hangs nothing.
+	timeout time.Duration
 
 	stopPruning context.CancelFunc
 	pruning     sync.WaitGroup
@@ -41,6 +47,8 @@ type Store struct {
 // Open opens a store, and creates or migrates it as needed. The location is a
 // folder, [Temp] or a postgres:// URL.
 func Open(ctx context.Context, location string) (*Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
 	s := &Store{}
 	var err error
 	switch {
@@ -86,7 +94,9 @@ func (s *Store) migrator(ctx context.Context, dialect goose.Dialect) (*goose.Pro
 // round that fails only leaves the work to the next.
 func (s *Store) prune(ctx context.Context) {
 	for {
-		_, _ = s.db.ExecContext(ctx, `DELETE FROM belay_entries WHERE expires <= $1`, now())
+		round, cancel := context.WithTimeout(ctx, pruneEvery)
+		_, _ = s.db.ExecContext(round, `DELETE FROM belay_entries WHERE expires <= $1`, now())
+		cancel()
 		select {
 		case <-ctx.Done():
 			return
@@ -100,7 +110,7 @@ func (s *Store) Dir() string { return s.dir }
 
 // Secret returns 32 random bytes, the same for all who ask this store for the name.
 func (s *Store) Secret(ctx context.Context, name string) ([]byte, error) {
-	secrets := Bucket{s.db, "secrets"} // unquoted, so no name given to Bucket leads here
+	secrets := Bucket{s.db, "secrets", s.timeout} // unquoted, so no name given to Bucket leads here
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret) // never fails
 	if _, err := secrets.Swap(ctx, name, nil, secret, 0); err != nil {
