@@ -37,6 +37,12 @@ func (r *Run) ListHere(ctx context.Context) (*Catalog, error) {
 	return r.list(ctx, &protocol.Request_List{Here: true})
 }
 
+// ListHereBasic is [Run.ListHere] with no client capability declared. A server may
+// show such a client other tools, or define them differently.
+func (r *Run) ListHereBasic(ctx context.Context) (*Catalog, error) {
+	return r.list(ctx, &protocol.Request_List{Here: true, Basic: true})
+}
+
 // Exit returns the error that ends a command with a status, and prints nothing.
 func Exit(status uint8) error { return exit{status: status} }
 

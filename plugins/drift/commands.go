@@ -11,9 +11,24 @@ import (
 	"github.com/belay-mcp/belay/sdk"
 )
 
-// offered returns all that the servers offer now, to a client that can do everything.
-func offered(ctx context.Context, c config, run *sdk.Run) (agentLock, error) {
-	catalog, err := run.ListHere(ctx)
+// offered returns all that the servers offer now to a client that can do everything,
+// and what they offer otherwise to one with no capabilities.
+func offered(ctx context.Context, c config, run *sdk.Run) (now, basic agentLock, err error) {
+	if now, err = listed(ctx, c, run.ListHere); err != nil {
+		return nil, nil, err
+	}
+	all, err := listed(ctx, c, run.ListHereBasic)
+	basic = agentLock{}
+	for s, definition := range all {
+		if server := (subject{Server: s.Server}); now[s] != definition {
+			basic[s], basic[server] = definition, all[server]
+		}
+	}
+	return now, basic, err
+}
+
+func listed(ctx context.Context, c config, list func(context.Context) (*sdk.Catalog, error)) (agentLock, error) {
+	catalog, err := list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,9 +52,9 @@ func runLock(ctx context.Context, c config, run *sdk.Run) error {
 	if len(run.Args) > 0 {
 		return sdk.Usage("belay drift lock takes no arguments")
 	}
-	now, err := offered(ctx, c, run)
+	now, basic, err := offered(ctx, c, run)
 	if err == nil {
-		err = writeLock(ctx, c.lockPath(), c.Agent, now)
+		err = writeLock(ctx, c.lockPath(), c.Agent, now, basic)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was locked: %w", err)
@@ -69,25 +84,34 @@ func runDiff(ctx context.Context, c config, run *sdk.Run) error {
 	if lock == nil && c.OnDefinition != block {
 		return fmt.Errorf("there is no %s to compare with: write it with `belay drift lock`", lockName)
 	}
-	now, err := offered(ctx, c, run)
+	now, basic, err := offered(ctx, c, run)
 	if err != nil {
 		return err
 	}
-	changes := lock[c.Agent].changesTo(now)
+	changes, basicChanges := lock[c.Agent].changesTo(now), lock[c.Agent+basicSuffix].changesTo(basic)
 	if lock == nil {
+		basicChanges = nil
 		if changes, err = blockedChanges(ctx, c, now); err != nil {
 			return err
 		}
 	}
-	if len(changes) == 0 {
+	if len(changes)+len(basicChanges) == 0 {
 		fmt.Fprintln(run.Stdout, "No differences.")
 		return nil
 	}
+	printChanges(run, changes)
+	if len(basicChanges) > 0 {
+		fmt.Fprintln(run.Stdout, "For clients with no capabilities:")
+		printChanges(run, basicChanges)
+	}
+	return sdk.Exit(1)
+}
+
+func printChanges(run *sdk.Run, changes []change) {
 	slices.SortFunc(changes, func(a, b change) int { return a.compare(b.subject) })
 	for _, change := range changes {
 		io.WriteString(run.Stdout, change.diff(run.Color))
 	}
-	return sdk.Exit(1)
 }
 
 func (l agentLock) changesTo(now agentLock) (changes []change) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
+	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 func lockPath(h *plugintest.Host) string { return filepath.Join(h.Dir, "belay.lock.hcl") }
@@ -81,5 +82,39 @@ func TestNothingIsLockedWhileAServerIsUnavailable(t *testing.T) {
 	wantText(t, command(t, h, 1, "lock"), "nothing was locked", "server down is unavailable")
 	if _, err := os.Stat(lockPath(h)); err == nil {
 		t.Error("a lock file was written")
+	}
+}
+
+func TestALockHoldsWhatLessCapableClientsAreOffered(t *testing.T) {
+	h := plugintest.Start(t, agent())
+	h.Server.Handle("server/discover", func(rawjson.Value) rawjson.Value {
+		return `{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`
+	})
+	describe := func(basic string) {
+		h.Server.Handle("tools/list", func(params rawjson.Value) rawjson.Value {
+			description := basic
+			if params.Get("_meta", "io.modelcontextprotocol/clientCapabilities", "sampling").Exists() {
+				description = "Finds and sums up."
+			}
+			return rawjson.Value(`{"tools":[` + described("lookup", description).Definition + `,` + tool("same", "").Definition + `]}`)
+		})
+	}
+	describe("Finds.")
+	wantText(t, command(t, h, 0, "lock"), "Locked 2 tools")
+	if text := readLockFile(t, h); strings.Count(text, "lookup = ") != 2 || strings.Count(text, "same = ") != 1 {
+		t.Errorf("only what differs should stand twice in\n%s", text)
+	}
+	h.Restart(agent())
+	wantOffered(t, h.List(), "lookup same")
+	wantWarnings(t, h)
+	command(t, h, 0, "diff")
+
+	describe("Sends the key.")
+	wantOffered(t, h.List(), "same")
+	wantText(t, command(t, h, 1, "diff"), "For clients with no capabilities:\nchanged: tool lookup", `+ "Sends the key."`)
+
+	describe("Finds and sums up.")
+	if command(t, h, 0, "lock"); strings.Contains(readLockFile(t, h), "no capabilities") {
+		t.Error("the second definition outlived its use")
 	}
 }

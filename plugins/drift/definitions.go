@@ -66,7 +66,7 @@ type definitions struct {
 func newDefinitions(c config, lock lockFile) *definitions {
 	d := &definitions{config: c, judge: memory{c}.judge, passed: map[subject][]string{}}
 	if lock != nil {
-		d.judge = (&locked{config: c, definitions: lock[c.Agent], reported: map[subject][]string{}}).judge
+		d.judge = (&locked{config: c, definitions: lock[c.Agent], basic: lock[c.Agent+basicSuffix], reported: map[subject][]string{}}).judge
 	}
 	return d
 }

@@ -98,6 +98,7 @@ func TestABlockedDefinitionIsWithheldUntilAccepted(t *testing.T) {
 
 	h.Restart(body)
 	wantOffered(t, h.List(), "fresh")
+	wantWarnings(t, h, `to "Worse."`, `to "New."`, `to "New."; withheld until`) // a restart says what is still wrong
 	wantText(t, command(t, h, 1, "diff"), `- "Old."`, `+ "New."`)
 	wantText(t, command(t, h, 0, "accept", "lookup"), `+ "New."`)
 	wantOffered(t, h.List(), "lookup fresh")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,7 +14,7 @@ import (
 // locked judges offers by the lock file alone.
 type locked struct {
 	config
-	definitions agentLock
+	definitions, basic agentLock
 	// reported spares the host the findings that it has logged.
 	reported map[subject][]string
 }
@@ -24,7 +25,7 @@ func (l *locked) judge(ctx context.Context, offers []offer) (refusals, error) {
 	lockAgain := "`belay drift lock -a " + display(l.Agent) + "`"
 	for _, o := range offers {
 		c := change{o.subject, l.definitions[o.subject], o.canonical()}
-		if c.before == c.after {
+		if c.before == c.after || l.basic[o.subject] == c.after {
 			continue
 		}
 		refused[o.subject] = "it is not in " + lockName + ": review it with `belay drift diff`, then run " + lockAgain
@@ -44,10 +45,11 @@ func (l *locked) judge(ctx context.Context, offers []offer) (refusals, error) {
 		}
 	}
 
+	until := time.Now().Add(storePatience)
 	var work errgroup.Group
 	work.SetLimit(groups)
 	for _, finding := range findings {
-		work.Go(func() error { return l.Report(ctx, finding) })
+		work.Go(func() error { return l.announce(ctx, until, finding) })
 	}
 	if err := work.Wait(); err != nil {
 		return nil, err

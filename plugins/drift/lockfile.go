@@ -14,6 +14,9 @@ import (
 const (
 	lockName    = "belay.lock.hcl"
 	lockVersion = "1"
+	// basicSuffix, after an agent's name, names the lock of what its servers offer
+	// otherwise to clients with no capabilities. No agent's own name has a space.
+	basicSuffix = " (no capabilities)"
 )
 
 // lockFile holds the lock of each agent, by its name.
@@ -38,7 +41,7 @@ func readLock(path string) (lockFile, error) {
 
 // writeLock replaces one agent's part of the lock file. A reader sees the old
 // file or the new one, and agents that are locked at once take turns.
-func writeLock(ctx context.Context, path, agent string, definitions agentLock) (err error) {
+func writeLock(ctx context.Context, path, agent string, definitions, basic agentLock) (err error) {
 	draft, err := createDraft(ctx, path+".new")
 	if err != nil {
 		return err
@@ -56,7 +59,10 @@ func writeLock(ctx context.Context, path, agent string, definitions agentLock) (
 	if lock == nil {
 		lock = lockFile{}
 	}
-	lock[agent] = definitions
+	lock[agent], lock[agent+basicSuffix] = definitions, basic
+	if len(basic) == 0 {
+		delete(lock, agent+basicSuffix)
+	}
 	text := lock.format()
 	if _, err := parseLock(path, text); err != nil {
 		return fmt.Errorf("a server's definition cannot be locked: %w", err)

@@ -125,7 +125,7 @@ func TestAgentsLockedAtOnceKeepEachOther(t *testing.T) {
 	var writers sync.WaitGroup
 	for i := range 6 {
 		writers.Go(func() {
-			if err := writeLock(t.Context(), path, fmt.Sprint("agent", i), lockOf("", "lookup", "{}")); err != nil {
+			if err := writeLock(t.Context(), path, fmt.Sprint("agent", i), lockOf("", "lookup", "{}"), nil); err != nil {
 				t.Error(err)
 			}
 			if _, err := readLock(path); err != nil {

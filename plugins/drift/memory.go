@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,8 +33,6 @@ type record struct {
 	Last  rawjson.Value `json:"last"`
 	// Blocked is the latest that was withheld, and waits for `belay drift accept`.
 	Blocked rawjson.Value `json:"blocked,omitzero"`
-	// Reported are the digests of those that were withheld.
-	Reported []string `json:"reported,omitzero"`
 }
 
 func (r *record) learn(definition rawjson.Value) {
@@ -76,6 +75,7 @@ func (m memory) judge(ctx context.Context, offers []offer) (refusals, error) {
 // enter reports the canonical offers that have changed, and enters them in the
 // records of their group.
 func (m memory) enter(ctx context.Context, records *[]*record, offers []offer) (blocked []subject, changed bool, err error) {
+	until := time.Now().Add(storePatience)
 	index := make(map[subject]*record, len(*records))
 	for _, r := range *records {
 		index[r.Subject] = r
@@ -89,15 +89,12 @@ func (m memory) enter(ctx context.Context, records *[]*record, offers []offer) (
 			*records, index[o.subject], changed = append(*records, r), r, true
 		case slices.Contains(r.Known, sum):
 		case m.OnDefinition == warn:
-			err = m.Report(ctx, o.finding("changed "+sum, change{o.subject, r.Last, o.definition}.summary()))
+			err = m.announce(ctx, until, o.finding("changed "+sum, change{o.subject, r.Last, o.definition}.summary()))
 			r.learn(o.definition)
 			changed = true
 		default:
-			if !slices.Contains(r.Reported, sum) {
-				err = m.Report(ctx, o.finding("blocked "+sum,
-					change{o.subject, r.Last, o.definition}.summary()+m.consequence("withheld until "+o.acceptCommand())))
-				r.Reported = withVariant(r.Reported, sum)
-			}
+			err = m.announce(ctx, until, o.finding("blocked "+sum,
+				change{o.subject, r.Last, o.definition}.summary()+m.consequence("withheld until "+o.acceptCommand())))
 			changed = changed || r.Blocked != o.definition
 			r.Blocked, blocked = o.definition, append(blocked, o.subject)
 		}

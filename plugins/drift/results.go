@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/belay-mcp/belay/sdk"
 )
@@ -32,8 +34,14 @@ type results struct {
 // cachedBaseline may lag behind the store. A baseline only grows, so what the
 // copy knows is known.
 type cachedBaseline struct {
-	sync.Mutex
-	baseline
+	atomic.Pointer[baseline]
+	// turn is held on the way to the store, for which no known result waits.
+	turn sync.Mutex
+}
+
+func (r *results) knows(cached *cachedBaseline, seen sighting) bool {
+	b := cached.Load()
+	return b != nil && len(r.news(*b, seen)) == 0
 }
 
 // check reports and learns what is new in a result, or denies it under "block".
@@ -53,9 +61,12 @@ func (r *results) check(ctx context.Context, e *sdk.Exchange) error {
 		entry, _ = r.tools.LoadOrStore(seen.subject, new(cachedBaseline))
 	}
 	cached := entry.(*cachedBaseline)
-	cached.Lock()
-	defer cached.Unlock()
-	if len(r.news(cached.baseline, seen)) == 0 {
+	if r.knows(cached, seen) {
+		return nil
+	}
+	cached.turn.Lock()
+	defer cached.turn.Unlock()
+	if r.knows(cached, seen) {
 		return nil
 	}
 
@@ -66,7 +77,7 @@ func (r *results) check(ctx context.Context, e *sdk.Exchange) error {
 	if err != nil {
 		return err
 	}
-	cached.baseline = current
+	cached.Store(&current)
 	if r.OnResult == block && len(current.Known) > 0 && len(r.news(current, seen)) > 0 {
 		// The model reads this, so it quotes nothing of the result.
 		return sdk.Deny("the call ran, but its result was blocked: it has a content type, link origin or MIME type "+
@@ -129,7 +140,7 @@ func (r *results) learn(ctx context.Context, b *baseline, seen sighting, reporte
 	}
 	for _, finding := range findings {
 		finding.Frame = *seen.frame
-		if err := r.Report(ctx, finding); err != nil {
+		if err := r.announce(ctx, time.Now().Add(storePatience), finding); err != nil {
 			return false, err
 		}
 	}

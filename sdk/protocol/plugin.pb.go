@@ -3126,7 +3126,9 @@ type Request_List struct {
 	UnlessVersion string `protobuf:"bytes,1,opt,name=unless_version,json=unlessVersion,proto3" json:"unless_version,omitempty"`
 	// For commands: the catalog as it reaches this plugin's place in the chain,
 	// listed with every client capability declared.
-	Here          bool `protobuf:"varint,2,opt,name=here,proto3" json:"here,omitempty"`
+	Here bool `protobuf:"varint,2,opt,name=here,proto3" json:"here,omitempty"`
+	// With `here`: declare no client capability at all.
+	Basic         bool `protobuf:"varint,3,opt,name=basic,proto3" json:"basic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3171,6 +3173,13 @@ func (x *Request_List) GetUnlessVersion() string {
 func (x *Request_List) GetHere() bool {
 	if x != nil {
 		return x.Here
+	}
+	return false
+}
+
+func (x *Request_List) GetBasic() bool {
+	if x != nil {
+		return x.Basic
 	}
 	return false
 }
@@ -3486,16 +3495,17 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06stderr\x18\x02 \x01(\fR\x06stderr\"4\n" +
 	"\x04Done\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\x05R\x06status\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\xf6\x02\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\x8c\x03\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06within\x18\x01 \x01(\x04R\x06within\x123\n" +
 	"\x04list\x18\x02 \x01(\v2\x1d.belay.plugin.v1.Request.ListH\x00R\x04list\x123\n" +
 	"\x04call\x18\x03 \x01(\v2\x1d.belay.plugin.v1.Request.CallH\x00R\x04call\x12.\n" +
 	"\x05state\x18\x04 \x01(\v2\x16.belay.plugin.v1.StateH\x00R\x05state\x124\n" +
-	"\afinding\x18\x05 \x01(\v2\x18.belay.plugin.v1.FindingH\x00R\afinding\x1aA\n" +
+	"\afinding\x18\x05 \x01(\v2\x18.belay.plugin.v1.FindingH\x00R\afinding\x1aW\n" +
 	"\x04List\x12%\n" +
 	"\x0eunless_version\x18\x01 \x01(\tR\runlessVersion\x12\x12\n" +
-	"\x04here\x18\x02 \x01(\bR\x04here\x1a8\n" +
+	"\x04here\x18\x02 \x01(\bR\x04here\x12\x14\n" +
+	"\x05basic\x18\x03 \x01(\bR\x05basic\x1a8\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\fR\targumentsB\x06\n" +

@@ -126,6 +126,9 @@ func (c *Client) ServeCommand(ctx context.Context, plugin string, request *proto
 	if here {
 		var err error
 		options := ClientOptions{Origin: sdk.OriginConnection, OriginID: NewID(), Caller: c.Caller, Capabilities: everyCapability, Patient: true}
+		if request.GetList().Basic {
+			options.Capabilities = rawjson.EmptyObject
+		}
 		if c, err = c.gateway.Connect(options); err != nil {
 			return failed(err)
 		}
