@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -114,23 +113,15 @@ func (g *Gateway) unseal(ctx context.Context, text string, digest []byte, into *
 	return err
 }
 
-type sealer struct {
-	mu   sync.Mutex
-	aead cipher.AEAD
-}
-
 // cipher reads the key from the store when it is first needed.
 func (g *Gateway) cipher(ctx context.Context) (cipher.AEAD, error) {
-	s := &g.sealer
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.aead != nil {
-		return s.aead, nil
+	if aead := g.sealer.Load(); aead != nil {
+		return *aead, nil
 	}
 	aead, err := g.Store.Cipher(ctx, "continuations")
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the key for requestState: %w", err)
 	}
-	s.aead = aead
+	g.sealer.Store(&aead)
 	return aead, nil
 }

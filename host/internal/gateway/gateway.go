@@ -6,8 +6,10 @@ package gateway
 
 import (
 	"context"
+	"crypto/cipher"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -37,10 +39,10 @@ type Options struct {
 // Gateway is one agent.
 type Gateway struct {
 	Options
-	names    names
+	names    atomic.Pointer[owners]
 	findings findings
 	tasks    tasks
-	sealer   sealer
+	sealer   atomic.Pointer[cipher.AEAD]
 
 	ctx  context.Context
 	stop context.CancelFunc

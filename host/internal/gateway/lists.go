@@ -36,7 +36,7 @@ func (f *frame) list(ctx context.Context, method string, params rawjson.Value) (
 					key = l.server.Prefix + key
 					item = item.With(kind.Key, rawjson.String(key))
 				}
-				if method == wire.ListTasks && f.task(key).server != l.server.Name {
+				if method == wire.ListTasks && f.ownTask(key).server != l.server.Name {
 					continue // another client's
 				}
 				if seen[key] {

@@ -33,6 +33,8 @@ type task struct {
 	server  string
 	call    *chain.Exchange
 	expires time.Time
+	// shared is set if any replica can serve it from the store.
+	shared bool
 	// observed is set once the observers have been told of the result.
 	observed *atomic.Bool
 }
@@ -42,7 +44,15 @@ func (f *frame) taskKey(id string) taskKey {
 }
 
 // task returns one of the client's tasks, or the zero task.
-func (f *frame) task(id string) task {
+func (f *frame) task(ctx context.Context, id string) (task, error) {
+	if t := f.ownTask(id); t.server != "" || !f.sharesTasks() {
+		return t, nil
+	}
+	return f.loadTask(ctx, id)
+}
+
+// ownTask is task, among those that this replica started.
+func (f *frame) ownTask(id string) task {
 	all := &f.client.gateway.tasks
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -55,28 +65,38 @@ func (f *frame) trackTask(ctx context.Context, ex *chain.Exchange) {
 	if ms := cmp.Or(about.Get("ttlMs"), about.Get("ttl")).Int(); ms > 0 && ms < life.Milliseconds() {
 		life = time.Duration(ms)*time.Millisecond + time.Minute
 	}
-	all, key := &f.client.gateway.tasks, f.taskKey(about.Get("taskId").Text())
+	id, shared, other := about.Get("taskId").Text(), false, ""
+	if f.sharesTasks() {
+		shared, other = f.storeTask(ctx, id, ex, life)
+	}
+	all, key := &f.client.gateway.tasks, f.taskKey(id)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.byID == nil {
 		all.byID = map[taskKey]task{}
 	}
 	if len(all.byID) >= limit.Tasks {
-		maps.DeleteFunc(all.byID, func(_ taskKey, t task) bool { return now.After(t.expires) || t.observed.Load() })
+		maps.DeleteFunc(all.byID, func(_ taskKey, t task) bool { return now.After(t.expires) || t.observed.Load() || t.shared })
 	}
-	switch other, taken := all.byID[key]; {
-	case taken && other.server != ex.Server && now.Before(other.expires):
-		ex.Respond(ctx, "", wire.Errorf(wire.InternalError, "server %q started a task with the id of one of server %q", ex.Server, other.server))
+	if t := all.byID[key]; t.server != ex.Server && now.Before(t.expires) {
+		other = t.server
+	}
+	switch {
+	case other != "":
+		ex.Respond(ctx, "", wire.Errorf(wire.InternalError, "server %q started a task with the id of one of server %q", ex.Server, other))
 	case len(all.byID) >= limit.Tasks:
 		ex.Respond(ctx, "", wire.Errorf(wire.InternalError, "the task was started, but the agent is at its limit of %d tasks", limit.Tasks))
 	default:
-		all.byID[key] = task{ex.Server, ex, now.Add(life), new(atomic.Bool)}
+		all.byID[key] = task{ex.Server, ex, now.Add(life), shared, new(atomic.Bool)}
 	}
 }
 
 // followTask serves a request about a task.
 func (f *frame) followTask(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
-	t := f.task(params.Get("taskId").Text())
+	t, err := f.task(ctx, params.Get("taskId").Text())
+	if err != nil {
+		return "", err
+	}
 	server := f.setup.server(t.server)
 	if server == nil {
 		return "", wire.Errorf(wire.InvalidParams, "unknown task")
@@ -97,7 +117,7 @@ func (f *frame) followTask(ctx context.Context, method string, params rawjson.Va
 func (f *frame) checkTaskResult(ctx context.Context, t task, result rawjson.Value, err error) (rawjson.Value, error) {
 	call := *t.call
 	call.Host = f
-	return f.setup.Chain.Late(ctx, call, result, err, !t.observed.Swap(true)).Response()
+	return f.setup.Chain.Late(ctx, call, result, err, f.firstResult(ctx, t)).Response()
 }
 
 // checkTaskStatus checks what a task's status holds: its result or error, or
@@ -150,8 +170,8 @@ func (f *frame) checkTaskNotice(ctx context.Context, n notice) (rawjson.Value, b
 	if !strings.HasPrefix(n.Method, "notifications/tasks") {
 		return n.Params, true
 	}
-	t := f.task(n.Params.Get("taskId").Text())
-	if t.server != n.server {
+	t, err := f.task(ctx, n.Params.Get("taskId").Text())
+	if err != nil || t.server != n.server {
 		return "", false
 	}
 	params, err := f.checkTaskStatus(ctx, t, n.Params)

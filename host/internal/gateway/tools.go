@@ -37,7 +37,7 @@ func (f *frame) runListing(ctx context.Context, params rawjson.Value, gather fun
 	if _, err := f.relay(ctx, ex, func() (_ rawjson.Value, err error) {
 		lists = gather(ex.Params)
 		if err = ctx.Err(); err == nil {
-			ex.Catalog, err = f.merge(ctx, lists)
+			ex.Catalog = f.merge(ctx, lists)
 		}
 		ex.Instructions = instructions(lists)
 		return f.rest(lists), err
@@ -53,7 +53,7 @@ func (f *frame) runListing(ctx context.Context, params rawjson.Value, gather fun
 
 // merge returns the allowed tools of all servers, with those withheld that are
 // broken or that another server has the name of.
-func (f *frame) merge(ctx context.Context, lists []gathered) (tools []*chain.Tool, err error) {
+func (f *frame) merge(ctx context.Context, lists []gathered) (tools []*chain.Tool) {
 	for _, l := range lists {
 		s, seen, allowed := l.server, make(map[string]bool, len(l.Items)), set(l.server.Allow)
 		for i, definition := range l.Items {
@@ -79,7 +79,8 @@ func (f *frame) merge(ctx context.Context, lists []gathered) (tools []*chain.Too
 			}
 		}
 	}
-	return tools, f.assignNames(ctx, tools)
+	f.assignNames(ctx, tools)
+	return tools
 }
 
 func set(names []string) map[string]bool {
@@ -107,8 +108,8 @@ func (f *frame) find(ctx context.Context, name string) (*entry, error) {
 	// If it is known whose tool this is, no other server is waited for.
 	owner := f.owner(name)
 	var err error
-	if c == nil {
-		c, err = f.listForCall(ctx, nil, patience{only: owner})
+	if c == nil || c.awaitsStore(name) {
+		c, err = f.listForCall(ctx, c, patience{only: owner})
 	}
 	if err == nil && f.lookUp(c, name) == nil && slices.ContainsFunc(c.lists, func(l gathered) bool {
 		return l.late() && (l.server == owner || (owner == nil && l.server.mayOffer(name)))
@@ -120,6 +121,9 @@ func (f *frame) find(ctx context.Context, name string) (*entry, error) {
 	}
 	if e := f.lookUp(c, name); e != nil {
 		return e, nil
+	}
+	if c.awaitsStore(name) {
+		return nil, wire.Errorf(wire.InternalError, "tool %.200q is withheld for now: %s", name, undecided)
 	}
 	for _, l := range c.lists {
 		if l.Err != nil && (l.server == owner || (owner == nil && l.server.mayOffer(name))) {
