@@ -132,7 +132,13 @@ var Version = buildVersion()
 // Identity is what Belay calls itself, to clients and to servers.
 var Identity = `{"name":"belay","version":` + rawjson.String(Version) + `}`
 
+// release is set by the linker in .ci/release.
+var release string
+
 func buildVersion() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
