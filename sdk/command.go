@@ -74,7 +74,7 @@ func (c *conn) runCommand(ctx context.Context, id uint64, wire *protocol.Run) *p
 	return &protocol.Done{Status: 1}
 }
 
-// output is a command's stdout or stderr.
+// output is the stdout or stderr of a command or a batch.
 type output struct {
 	run    nested
 	stderr bool

@@ -130,7 +130,7 @@ func (c *conn) answer(ctx context.Context, message *protocol.HostMessage) *proto
 	case *protocol.HostMessage_Response:
 		answer.Body = &protocol.PluginMessage_Verdict{Verdict: c.hook(ctx, message.Id, body.Response, responsePhase)}
 	case *protocol.HostMessage_Observed:
-		answer.Body = &protocol.PluginMessage_Done{Done: c.observe(ctx, body.Observed)}
+		answer.Body = &protocol.PluginMessage_Done{Done: c.observe(context.WithValue(ctx, stdoutKey{}, output{run: nested{c, message.Id}}), body.Observed)}
 	case *protocol.HostMessage_Run:
 		answer.Body = &protocol.PluginMessage_Done{Done: c.runCommand(ctx, message.Id, body.Run)}
 	}

@@ -1450,7 +1450,8 @@ type HostMessage_Response struct {
 
 type HostMessage_Observed struct {
 	// Answered with done. The next is sent only then. If the plugin exits
-	// first, its successor gets the same exchanges again.
+	// first, its successor gets the same exchanges again. Outputs may come
+	// before done: the host prints them verbatim unless done has an error.
 	Observed *Observed `protobuf:"bytes,4,opt,name=observed,proto3,oneof"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,8 @@ type Spec struct {
 	config.Process
 	// SHA256 is the checksum that the program must have at every start, or nil.
 	SHA256 []byte
+	// Stdout and Stderr take what its observer prints.
+	Stdout, Stderr io.Writer
 }
 
 // Host answers a plugin's requests. It is called concurrently.

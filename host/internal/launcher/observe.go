@@ -83,6 +83,7 @@ func (p *Plugin) offerOnce(batch protocol.Batch) error {
 		}
 	}
 	t := newTask(p.life, nil)
+	t.printed = make(chan struct{}, 1)
 	s.conn.send(t, &protocol.HostMessage{Body: &protocol.HostMessage_Observed{Observed: batch.Observed()}})
 	defer s.conn.finish(t)
 	select {
@@ -93,7 +94,23 @@ func (p *Plugin) offerOnce(batch protocol.Batch) error {
 		if failure := answer.GetDone().Error; failure != "" {
 			return errors.New(sdk.Printable(failure))
 		}
+		return p.print(t.takeOutputs())
+	case <-p.life.Done():
+		return p.life.Err()
+	}
+}
+
+// print writes what an observer made of a batch. A reader that takes nothing holds
+// up the batch, but not Stop.
+func (p *Plugin) print(outputs []*protocol.Output) error {
+	if len(outputs) == 0 {
 		return nil
+	}
+	written := make(chan error, 1)
+	go func() { written <- write(outputs, p.spec.Stdout, p.spec.Stderr) }()
+	select {
+	case err := <-written:
+		return err
 	case <-p.life.Done():
 		return p.life.Err()
 	}

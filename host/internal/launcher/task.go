@@ -27,8 +27,8 @@ type task struct {
 	left     time.Duration
 	open     int
 
-	// A command's output waits here, so that a slow terminal does not hold up the
-	// stream. printed signals that there is some.
+	// The output of a command or a batch waits here, so that a slow reader does not
+	// hold up the stream. printed signals that there is some.
 	outputs []*protocol.Output
 	printed chan struct{}
 }
