@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/agent"
 	"github.com/belay-mcp/belay/host/internal/boot"
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/host/internal/wire"
 )
 
@@ -21,6 +22,8 @@ type flags struct {
 	config, agent, state string
 	vars                 []string
 	logLevel, logFormat  string
+	// flush is set with the start of the host, and sends the last spans.
+	flush func()
 }
 
 func execute(ctx context.Context, args []string) error {
@@ -50,6 +53,9 @@ func execute(ctx context.Context, args []string) error {
 	addPluginCommands(root, &f, args)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
+	if f.flush != nil {
+		f.flush()
+	}
 	if err != nil && !began {
 		return usageError{err}
 	}
@@ -91,6 +97,7 @@ func (f *flags) start(ctx context.Context, change func(*boot.Options)) (*boot.Ho
 	if change != nil {
 		change(&o)
 	}
+	f.flush = telemetry.Export(ctx, o.Log)
 	return boot.Start(ctx, o)
 }
 

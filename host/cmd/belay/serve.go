@@ -93,5 +93,5 @@ func serveHTTP(ctx context.Context, host *boot.Host, site front.Site) error {
 		}
 		host.Log.Info("serving", "url", url+"/mcp/"+a.Name)
 	}
-	return front.Serve(ctx, listener, site.Guard(handler, tokens), host.Log)
+	return front.Serve(ctx, listener, handler.Health(site.Guard(handler, tokens)), host.Log)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/gateway"
 	"github.com/belay-mcp/belay/host/internal/model"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -51,7 +52,9 @@ func (r *Run) turn(ctx context.Context) error {
 	if r.journal != nil {
 		request.OnText = func(text string) { r.emit(Event{Type: EventText, Text: text}) }
 	}
-	reply, err := r.model.Next(ctx, request)
+	chat, span := telemetry.Chat(ctx, r.model.traced)
+	reply, err := r.model.Next(chat, request)
+	span.EndTurn(string(reply.Stop), reply.Usage.Input, reply.Usage.Cached, reply.Usage.Output, err)
 	r.spend(reply.Usage)
 	if err != nil {
 		return err

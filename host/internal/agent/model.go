@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/boot"
 	"github.com/belay-mcp/belay/host/internal/model"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 )
 
 // scriptedPrefix begins the name of a model that replays a file.
@@ -16,6 +17,7 @@ type namedModel struct {
 	model.Model
 	name     string
 	scripted bool
+	traced   telemetry.Model
 }
 
 // openModel returns a model for one run of an agent.
@@ -29,12 +31,14 @@ func openModel(a *boot.Agent, name string) (m namedModel, err error) {
 		if !filepath.IsAbs(rest) {
 			rest = filepath.Join(a.Dir, rest)
 		}
+		m.traced = telemetry.Model{Kind: providerName, Name: filepath.Base(rest)}
 		m.Model, err = model.Scripted(rest)
 	} else {
 		provider, diagnostics := a.Config().Provider(providerName)
 		if diagnostics.HasErrors() {
 			return m, &boot.Mistakes{Config: a.Config(), Diagnostics: diagnostics}
 		}
+		m.traced = telemetry.Model{Kind: provider.Kind, Name: rest}
 		m.Model, err = model.New(provider, rest, model.Settings{MaxOutputTokens: a.MaxOutputTokens, Temperature: a.Temperature, ReasoningEffort: a.ReasoningEffort})
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/boot"
 	"github.com/belay-mcp/belay/host/internal/gateway"
 	"github.com/belay-mcp/belay/host/internal/model"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -175,10 +176,12 @@ func (r *Run) Say(ctx context.Context, prompt string) (string, error) {
 		ctx, release = r.journal.lease.bound(ctx)
 		defer release()
 	}
+	ctx, span := telemetry.Invoke(ctx, r.agent.Name, r.ID, r.model.traced)
 	err := r.converse(context.WithValue(ctx, runKey{}, r), prompt)
 	if err != nil && ctx.Err() != nil {
 		err = interruption(ctx)
 	}
+	span.EndRun(Outcome(err))
 	if err != nil {
 		_ = r.record(nil) // for the tokens and troubles since the last turn; err matters more
 		return "", err

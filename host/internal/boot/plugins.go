@@ -2,6 +2,7 @@ package boot
 
 import (
 	"context"
+	"os"
 	"reflect"
 	"slices"
 	"time"
@@ -68,7 +69,11 @@ func (h *Host) launch(ctx context.Context, a, before *Agent) hcl.Diagnostics {
 }
 
 func (h *Host) startPlugin(ctx context.Context, a *Agent, p *plugin) (*launcher.Plugin, error) {
-	return launcher.Launch(ctx, p.spec, h.Log.Named(p.spec.Name).With("agent", a.Name))
+	spec := p.spec
+	if spec.Stdout, spec.Stderr = os.Stderr, os.Stderr; h.Site != nil {
+		spec.Stdout = os.Stdout // in any other use, it carries MCP or results
+	}
+	return launcher.Launch(ctx, spec, h.Log.Named(p.spec.Name).With("agent", a.Name))
 }
 
 // configure hands the plugins their settings, and makes the chain.
@@ -92,6 +97,7 @@ func (h *Host) configure(ctx context.Context, a, before *Agent, dataDir string, 
 		if p.configured != nil {
 			stages = append(stages, &chain.Stage{
 				Name: p.spec.Name, Block: a.Chain[i], Binding: p.binding, Plugin: p.process, Subscriptions: p.configured.Subscriptions,
+				Meter: a.Gateway.Meter.Plugin(p.spec.Name),
 			})
 		}
 	}

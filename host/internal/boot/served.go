@@ -32,6 +32,13 @@ func (h *Host) serve(next, old *generation) hcl.Diagnostics {
 		}
 		return a.Gateway
 	}}
+	next.served.Agents = func(yield func(*gateway.Gateway) bool) {
+		for _, a := range next.agents {
+			if !yield(a.Gateway) {
+				return
+			}
+		}
+	}
 	// A configuration that could not be read has no agent, and says nothing of auth.
 	if h.Site.Exposed && len(next.config.Agents) > 0 {
 		return append(block.Unset(), block.CheckExposed(before.Auth)...)

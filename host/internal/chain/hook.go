@@ -30,6 +30,7 @@ func (c *Chain) hook(ctx context.Context, s *Stage, ex *Exchange, at *step, resp
 		caller := config.Caller{Subject: frame.Subject, Claims: rawjson.Own(frame.Claims)}
 		m.Late = s.Binding.Resolve(mark.late, caller, at.params.Get("arguments"), ex.Tool.Original.Get("inputSchema"))
 	}
+	ctx, measured := s.Meter.Hook(ctx, response)
 	verdict, err := s.Plugin.Hook(ctx, m, response, func(ctx context.Context, r *protocol.Request) *protocol.Reply {
 		return ex.Host.Nested(ctx, frame, r)
 	})
@@ -37,6 +38,8 @@ func (c *Chain) hook(ctx context.Context, s *Stage, ex *Exchange, at *step, resp
 	if err == nil {
 		edited, err = ex.check(verdict, len(m.Tools), response)
 	}
+	measured.End(ctx, verdict, err)
+	before := ex.Outcome
 	switch {
 	case err != nil && ctx.Err() != nil:
 		ex.Respond(ctx, "", context.Cause(ctx))
@@ -52,6 +55,9 @@ func (c *Chain) hook(ctx context.Context, s *Stage, ex *Exchange, at *step, resp
 	default:
 		ex.keep(s, at, verdict)
 		ex.apply(ctx, verdict, edited, response)
+	}
+	if ex.Outcome == sdk.OutcomeDenied && before != sdk.OutcomeDenied {
+		s.Meter.Denials.Add(1)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/launcher"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/sdk/protocol"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -16,6 +17,7 @@ type Stage struct {
 	Block         *config.Plugin
 	Binding       *config.Binding
 	Plugin        *launcher.Plugin
+	Meter         *telemetry.PluginMeter
 	Subscriptions []*protocol.Subscription
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"strings"
 	"time"
@@ -18,7 +19,8 @@ import (
 type Served struct {
 	Auth *auth.Authenticator
 	// Agent returns the agent of a name, or the only one for "". It may be nil.
-	Agent func(name string) *gateway.Gateway
+	Agent  func(name string) *gateway.Gateway
+	Agents iter.Seq[*gateway.Gateway]
 	// Replaced is closed when another loading is in force.
 	Replaced chan struct{}
 }

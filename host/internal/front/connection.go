@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -137,6 +138,7 @@ func (c *connection) options(capabilities rawjson.Value) gateway.ClientOptions {
 }
 
 func (c *connection) serve(ctx context.Context, client *gateway.Client, m wire.Message, out sender, header http.Header) (rawjson.Value, error) {
+	ctx = telemetry.FromHeader(ctx, header)
 	params, meta := splitMeta(m.Params)
 	r := &gateway.Request{Method: m.Method, Params: params, Peer: peer{c, out}}
 	switch {

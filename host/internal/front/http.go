@@ -51,6 +51,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if h.describe(out, r, served) {
 		return
 	}
+	if r.URL.Path == "/metrics" {
+		h.metrics(out, r, served)
+		return
+	}
 	who, g, err := h.admit(served, r)
 	if err != nil {
 		h.turnAway(out, r, served, err)

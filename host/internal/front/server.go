@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -11,10 +12,19 @@ import (
 	"github.com/belay-mcp/belay/host/internal/limit"
 )
 
-// Serve serves HTTP until ctx ends, and then waits for the requests in flight.
+// Serve serves HTTP until ctx ends, and then waits for the requests in flight. It
+// listens as long as they take, so that probes are answered, and so are clients
+// whose balancer has yet to notice.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log hclog.Logger) error {
+	// Each request holds early for reading, until the drain asks for it.
+	var early sync.RWMutex
 	server := &http.Server{
-		Handler:           handler,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if early.TryRLock() {
+				defer early.RUnlock()
+			}
+			handler.ServeHTTP(w, r)
+		}),
 		ReadHeaderTimeout: 30 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       5 * time.Minute,
@@ -30,6 +40,14 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 	}
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit.Drain)
 	defer cancel()
+	server.SetKeepAlivesEnabled(false)
+	waiting, answered := context.WithCancel(drain)
+	go func() {
+		early.Lock()
+		defer early.Unlock()
+		answered()
+	}()
+	<-waiting.Done()
 	if server.Shutdown(drain) != nil {
 		log.Warn("calls were still in flight at the end of the limit for draining", "limit", limit.Drain)
 	}

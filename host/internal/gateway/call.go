@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/chain"
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/host/internal/upstream"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk"
@@ -29,6 +30,9 @@ type call struct {
 	approval approval
 	// digest is set when the client itself comes back for each round.
 	digest func() []byte
+	// tool is set if the catalog has it, and outcome is that of the last round.
+	tool    *chain.Tool
+	outcome string
 }
 
 // Trace tells of a call that has ended.
@@ -87,6 +91,7 @@ func (f *frame) admit(ctx context.Context, params rawjson.Value, header http.Hea
 	if err != nil {
 		return nil, params, err
 	}
+	f.call.tool = e.Tool
 	if err = e.shape().check(f.call.arguments); err == nil && header != nil {
 		err = checkHeaders(header, e.offeredHeaders(), f.call.arguments)
 	}
@@ -100,6 +105,7 @@ func (f *frame) refuse(ctx context.Context, e *entry, params rawjson.Value, err 
 		ex.Tool, ex.Server = e.Tool, e.Server
 	}
 	f.setup.Chain.Refuse(ctx, ex, err)
+	f.call.outcome = ex.Outcome
 	f.trace(ex)
 	return err
 }
@@ -115,7 +121,8 @@ func (c *Client) Refuse(ctx context.Context, m wire.Message, err error) error {
 	}
 	defer f.close()
 	f.call.name = m.Params.Get("name").Text()
-	return f.refuse(ctx, nil, "", err)
+	_, err = measure(ctx, f, m.Method, m.Params, func(ctx context.Context) (rawjson.Value, error) { return "", f.refuse(ctx, nil, "", err) })
+	return err
 }
 
 func (f *frame) trace(ex *chain.Exchange) {
@@ -146,7 +153,9 @@ func (f *frame) sendCall(ctx context.Context, ex *chain.Exchange, e *entry) {
 
 // send is the end of the chain for a request that one server owns.
 func (f *frame) send(ctx context.Context, ex *chain.Exchange, server *Server, headers []wire.ParamHeader) {
+	ctx, span := sending(ctx, ex)
 	result, err := f.request(ctx, ex, server, headers)
+	defer func() { span.End(ex.Outcome, err) }()
 	if _, known := declaredParams[ex.Method]; !known && errors.Is(err, upstream.ErrBadRequest) {
 		// This is how go-sdk's servers of the older era say it.
 		err = wire.Errorf(wire.MethodNotFound, "server %q does not offer the method %.100q", server.Name, ex.Method)
@@ -168,7 +177,7 @@ func (f *frame) request(ctx context.Context, ex *chain.Exchange, server *Server,
 	}
 	n := &Nest{frame: f, info: ex.Frame, ctx: ctx}
 	r := &upstream.Request{
-		Method: ex.Method, Params: ex.Params, Origin: f.info.OriginId, Peer: (*caused)(n),
+		Method: ex.Method, Params: telemetry.PassOn(ctx, ex.Params), Origin: f.info.OriginId, Peer: (*caused)(n),
 		LogLevel: f.logLevel, Headers: headers, NoTasks: f.info.Depth > 0,
 	}
 	if f.call.state != "" {

@@ -124,7 +124,7 @@ func (f *frame) serve(ctx context.Context, r *Request) (rawjson.Value, error) {
 	defer f.close()
 	ctx, cancel := within(ctx, f.client.ctx)
 	defer cancel()
-	return f.dispatch(ctx, r)
+	return f.measured(ctx, r)
 }
 
 // within returns a context that ends with either of two.

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/state"
+	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/host/internal/upstream"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/protocol"
@@ -39,6 +40,8 @@ type Options struct {
 // Gateway is one agent.
 type Gateway struct {
 	Options
+	Meter telemetry.Meter
+
 	names    atomic.Pointer[owners]
 	findings findings
 	tasks    tasks

@@ -75,7 +75,7 @@ func (n *Nest) Do(ctx context.Context, r *Request) (rawjson.Value, error) {
 	defer n.close()
 	ctx, cancel := within(n.ctx, ctx) // the call's values reach all that is nested in it
 	defer cancel()
-	return f.dispatch(ctx, r)
+	return f.measured(ctx, r)
 }
 
 // Nested implements [chain.Host].
@@ -97,7 +97,7 @@ func (f *frame) servePlugin(ctx context.Context, request *protocol.Request) *pro
 		if kept := f.audience().current(f.setup); kept != nil && kept.version == body.List.UnlessVersion {
 			return &protocol.Reply{Version: kept.version}
 		}
-		c, err := f.listTools(ctx, "")
+		c, err := f.measuredListing(ctx)
 		if err != nil {
 			return failed(err)
 		}
@@ -108,7 +108,8 @@ func (f *frame) servePlugin(ctx context.Context, request *protocol.Request) *pro
 			return failed(errors.New("the arguments are refused: " + err.Error()))
 		}
 		f.call.byOwnName = true
-		result, err := f.callTool(ctx, new(rawjson.Object).Add("name", rawjson.String(body.Call.Tool)).Add("arguments", arguments).Value(), nil)
+		params := new(rawjson.Object).Add("name", rawjson.String(body.Call.Tool)).Add("arguments", arguments).Value()
+		result, err := f.measured(ctx, &Request{Method: wire.CallTool, Params: params})
 		if err != nil {
 			return failed(err)
 		}

@@ -25,7 +25,7 @@ func (f *frame) rounds(ctx context.Context, server *Server, params rawjson.Value
 	params = withoutRoots(server, params)
 	for {
 		ex := round(f.readApproval(params))
-		if ex.Outcome != sdk.OutcomeInputRequired {
+		if f.call.outcome = ex.Outcome; ex.Outcome != sdk.OutcomeInputRequired {
 			return ex.Response()
 		}
 		f.info = chain.CopyFrame(ex.Frame)

@@ -90,6 +90,7 @@ func (all *findings) once(source, key string, say func()) {
 func (g *Gateway) report(finding *protocol.Finding) {
 	first := false
 	g.findings.once(finding.Plugin, finding.Key, func() {
+		g.Meter.Plugin(finding.Plugin).Findings.Add(1)
 		if first = true; g.OnFinding != nil {
 			g.OnFinding(finding)
 			return

@@ -18,7 +18,7 @@ func (c *Client) Catalog(ctx context.Context) (*Catalog, error) {
 		return nil, err
 	}
 	defer f.close()
-	return f.listTools(ctx, "")
+	return f.measuredListing(ctx)
 }
 
 // listTools serves a listing that someone asked for.
