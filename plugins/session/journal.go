@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"iter"
 	"os"
@@ -9,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -27,6 +27,17 @@ type journal struct {
 	opened, checked time.Time
 }
 
+func (c *config) openJournal() output {
+	kept := retention{dir: c.eventsDir(), owner: ownerOf(c.Agent), keep: c.Keep, maxBytes: int64(c.MaxMB) << 20, log: c.Log}
+	go func() {
+		for now := range time.Tick(time.Hour) { // events expire in an idle host too
+			kept.prune(now)
+		}
+	}()
+	j := &journal{retention: kept}
+	return func(_ context.Context, events iter.Seq[*event]) error { return j.write(time.Now(), events) }
+}
+
 // maxBuffer is the largest buffer that is kept for the next batch.
 const maxBuffer = 1 << 20
 
@@ -40,11 +51,8 @@ func (j *journal) write(now time.Time, events iter.Seq[*event]) error {
 		}
 	}()
 
-	j.encoder.Reset(&j.lines, lenient())
-	for ev := range events {
-		if err := json.MarshalEncode(&j.encoder, ev); err != nil {
-			return fmt.Errorf("encoding an event: %w", err)
-		}
+	if err := encode(&j.encoder, &j.lines, events); err != nil {
+		return err
 	}
 	if j.spent(now) {
 		if err := j.roll(now); err != nil {

@@ -45,6 +45,7 @@ const (
 )
 
 func list(ctx context.Context, c config, run *sdk.Run) error {
+	c.noteOutput(run)
 	flags, asJSON := newFlags()
 	limit := flags.Int("limit", 20, "")
 	if err := flags.Parse(run.Args); err != nil || flags.NArg() > 0 || *limit < 1 {

@@ -20,6 +20,10 @@ type config struct {
 	Capture []string      `hcl:"capture,optional"`
 	Keep    time.Duration `hcl:"keep" default:"720h"`
 	MaxMB   int           `hcl:"max_mb" default:"1024"`
+
+	Output   string            `hcl:"output" default:"files"`
+	Endpoint string            `hcl:"endpoint,optional"`
+	Headers  map[string]string `hcl:"headers,optional"`
 }
 
 // What `capture` can name.
@@ -38,21 +42,15 @@ func Serve() {
 
 type plugin struct {
 	config
-	minter  *minter
-	journal *journal
+	minter *minter
+	output output
 }
 
 func setup(c config) (sdk.Hooks, error) {
 	if err := c.check(); err != nil || c.Validate {
 		return sdk.Hooks{}, err
 	}
-	kept := retention{dir: c.eventsDir(), owner: ownerOf(c.Agent), keep: c.Keep, maxBytes: int64(c.MaxMB) << 20, log: c.Log}
-	go func() {
-		for now := range time.Tick(time.Hour) { // events expire in an idle host too
-			kept.prune(now)
-		}
-	}()
-	p := &plugin{config: c, minter: &minter{state: c.State}, journal: &journal{retention: kept}}
+	p := &plugin{config: c, minter: &minter{state: c.State}, output: c.open()}
 
 	hooks := sdk.Hooks{Observe: p.observe, ObserveFilter: c.observed()}
 	if c.Handles || c.Intent {
@@ -67,7 +65,7 @@ func setup(c config) (sdk.Hooks, error) {
 }
 
 func (c *config) check() error {
-	var mistakes []error
+	mistakes := c.checkOutput()
 	for i, part := range c.Capture {
 		if part != captureArguments && part != captureResult {
 			mistakes = append(mistakes, sdk.At("capture", strconv.Itoa(i)).Errorf("Nothing of that name can be captured").
@@ -107,7 +105,7 @@ func (c *config) observed() sdk.Filter {
 }
 
 func (p *plugin) observe(ctx context.Context, batch []*sdk.Exchange) error {
-	return p.journal.write(time.Now(), func(yield func(*event) bool) {
+	return p.output(ctx, func(yield func(*event) bool) {
 		var ev event
 		for _, e := range batch {
 			if ev = p.event(ctx, e); !yield(&ev) {

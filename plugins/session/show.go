@@ -15,6 +15,7 @@ import (
 )
 
 func show(ctx context.Context, c config, run *sdk.Run) error {
+	c.noteOutput(run)
 	flags, asJSON := newFlags()
 	if err := flags.Parse(run.Args); err != nil || flags.NArg() != 1 || flags.Arg(0) == "" {
 		return sdk.Usage("usage: belay session show ID [--json]")
