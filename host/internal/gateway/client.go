@@ -174,7 +174,7 @@ func (c *Client) seat(ctx context.Context, s *Server) (*upstream.Seat, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if seat := c.seats[s.Upstream]; seat != nil {
+	if seat := c.seats[s.Upstream]; seat != nil && !seat.Lost() {
 		return seat, nil
 	}
 	if err := c.ctx.Err(); err != nil {

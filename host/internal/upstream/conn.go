@@ -37,6 +37,7 @@ type conn struct {
 
 	heard   atomic.Uint64 // messages so far
 	probing atomic.Bool
+	serving atomic.Bool // the handshake is over
 
 	levelMu sync.Mutex
 	level   string

@@ -94,7 +94,21 @@ func (t *httpTransport) send(ctx context.Context, m wire.Message, p *pending) er
 		t.conn.fail(errExpired)
 		return errExpired
 	}
+	if p != nil && response.StatusCode == http.StatusBadRequest && t.conn.serving.Load() {
+		defer t.doubt(p)
+	}
 	return t.reply(response.StatusCode, text, err, p)
+}
+
+// doubt follows a 400. Many servers say that for a session which they have
+// forgotten, and any does for an era that it has stopped speaking. If a probe
+// gets it too, it is the connection that is wrong.
+func (t *httpTransport) doubt(p *pending) {
+	if p.Method == wire.Ping || p.Method == wire.Discover {
+		t.conn.fail(errors.New("it refuses the connection with HTTP 400"))
+	} else {
+		go t.conn.probe()
+	}
 }
 
 // reply takes a response that is no stream.

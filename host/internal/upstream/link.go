@@ -96,8 +96,8 @@ func (l *link) run() {
 
 // serve offers c to callers until it ends.
 func (l *link) serve(c *conn, first bool) error {
-	l.modern.Store(c.modern)
 	l.server.learn(l, c.modern)
+	c.serving.Store(true)
 	l.set(c, nil)
 	if !first {
 		l.server.log.Info("server is back")

@@ -93,6 +93,10 @@ func (s *Server) Join(client Client) (*Seat, error) {
 	return seat, nil
 }
 
+// Lost reports whether the seat's link has been given up, so that the client must
+// join again.
+func (s *Seat) Lost() bool { return s.link.ctx.Err() != nil }
+
 // Leave gives the seat up, and its subscriptions with it.
 func (s *Seat) Leave() {
 	s.server.mu.Lock()

@@ -166,16 +166,17 @@ func (s *Server) retire(l *link) {
 }
 
 // learn records the era that a link has found, so that later clients share the
-// link if the server keeps no state.
+// link if the server keeps no state. If the server has begun to keep some, the
+// link is given up: its clients may no longer be on one connection.
 func (s *Server) learn(l *link, modern bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := s.modernKey(l.key)
-	switch ownProcess := s.stdio() && l.key.owner != ""; {
+	switch ownProcess, was := s.stdio() && l.key.owner != "", l.modern.Swap(modern); {
 	case modern && !ownProcess && s.links[k] == nil && l.ctx.Err() == nil:
 		s.links[k] = l
-	case !modern && s.links[k] == l:
-		delete(s.links, k)
+	case was && !modern:
+		s.retire(l)
 	}
 }
 

@@ -2,6 +2,9 @@ package protocol_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"syscall"
 	"testing"
@@ -159,4 +162,48 @@ func TestSIGTERMDrainsTheCallsInFlight(t *testing.T) {
 		equal(t, "the exit status", belay.ProcessState.ExitCode(), 0)
 		names(t, outcomes(t, dir), "ok")
 	})
+}
+
+func TestAServerThatAnswers400ForAForgottenSessionGetsANewOne(t *testing.T) {
+	t.Parallel()
+	s := raw.Serve(t, legacyHTTP)
+	s.Tool("echo", raw.Echo)
+	c, _ := listening(t, legacyStdio, s.Block("s", ""))
+	equal(t, "the first call", echoed(c.Call("echo", "{}")), "{}")
+	forgotten := s.Received(wire.CallTool)[0].Header.Get(wire.HeaderSession)
+	s.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get(wire.HeaderSession) != forgotten {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprint(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"no valid session"}}`)
+	})
+	fails(t, c.Call("echo", "{}"), -32000, "no valid session")
+	c.Wait(wire.ToolsChanged, 1)
+	equal(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
+}
+
+func TestClientsStopSharingWhenAServerComesBackWithState(t *testing.T) {
+	t.Parallel()
+	before, after := raw.Serve(t, modernHTTP), raw.Serve(t, legacyHTTP)
+	before.Tool("which", says("before"))
+	after.Tool("which", says("after"))
+	belay := e2e.Serve(t, e2e.Dir(t, "agent \"a\" {\n"+before.Block("s", "")+"}\n"))
+	var clients []*raw.Client
+	for range 2 {
+		c := raw.Dial(t, belay.URL, raw.Options{Capabilities: `{"elicitation":{}}`})
+		equal(t, "the first call", text(c.Call("which", "")), "before")
+		clients = append(clients, c)
+	}
+	target, _ := url.Parse(after.URL)
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL = target }}
+	before.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { proxy.ServeHTTP(w, r) })
+	for _, c := range clients {
+		e2e.Eventually(t, "the call reaches the new server", func() bool { return text(c.Call("which", "")) == "after" })
+	}
+	calls := after.Received(wire.CallTool)
+	if calls[0].Conn == calls[len(calls)-1].Conn {
+		t.Error("two clients that can be asked have one session")
+	}
 }
