@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-mcp/belay/plugins/internal/schema" //nolint:depguard // It uses the SDK alone.
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // Serve runs the plugin, and does not return.

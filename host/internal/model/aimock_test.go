@@ -19,7 +19,7 @@ func startAimock(t *testing.T, fixtures string) string {
 	if modules == "" {
 		t.Fatal("set BELAY_TEST_NODE_MODULES to a node_modules folder that holds @copilotkit/aimock")
 	}
-	cmd := exec.CommandContext(t.Context(), "node", filepath.Join(modules, "@copilotkit", "aimock", "dist", "cli.js"), //nolint:gosec // The tester's own folder.
+	cmd := exec.CommandContext(t.Context(), "node", filepath.Join(modules, "@copilotkit", "aimock", "dist", "cli.js"),
 		"--strict", "--validate-on-load", "--host", "127.0.0.1", "--port", "0", "--chunk-size", "3", "--fixtures", scriptFile(t, fixtures))
 	cmd.Stderr = os.Stderr
 	stdout := must(cmd.StdoutPipe())(t)

@@ -102,7 +102,7 @@ func (t geminiTransport) fill(request *http.Request, body rawjson.Value) *http.R
 // retryWait says whether to try again after a response, or after none, and when.
 func retryWait(response *http.Response, attempt int) (wait time.Duration, retry bool) {
 	wait = time.Second / 2 << attempt
-	wait -= rand.N(wait / 4) //nolint:gosec // Jitter.
+	wait -= rand.N(wait / 4)
 	if response == nil {
 		return wait, attempt < retries
 	}

@@ -39,7 +39,7 @@ type scriptTurn struct {
 // It picks a turn by counting the assistant turns so far, so a resumed
 // conversation goes on where it stopped.
 func Scripted(path string) (Model, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // The user names the script.
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the model's script: %w", err)
 	}

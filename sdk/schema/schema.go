@@ -26,6 +26,14 @@ func New(text rawjson.Value) *Schema { return &Schema{root: text} }
 // Text returns the schema's text.
 func (s *Schema) Text() rawjson.Value { return s.root }
 
+// Resolve returns what the value of a $ref refers to, or the absent value.
+func (s *Schema) Resolve(ref rawjson.Value) rawjson.Value {
+	if p, local := pointer(ref); local {
+		return s.at(p)
+	}
+	return ""
+}
+
 // pointer returns the JSON pointer of a $ref's value, if it is a local one.
 func pointer(ref rawjson.Value) (string, bool) {
 	fragment, local := strings.CutPrefix(ref.Text(), "#")

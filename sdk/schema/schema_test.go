@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-mcp/belay/plugins/internal/schema"
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 func TestDeclares(t *testing.T) {
