@@ -141,7 +141,7 @@ func (d *decoder) grant(grant string) {
 		}
 	case GrantExchange:
 		d.require("client_id", `client_id = "belay"`)
-		d.require("token_url", `token_url = "https://login.example.com/token". A caller's token goes nowhere else`)
+		d.require("token_url", `token_url = "https://login.example.com/token", the only place that a caller's token goes`)
 	}
 	if grant != GrantExchange && d.has("client_id") && !d.has("token_url") {
 		d.require("issuer", `issuer = "https://login.example.com", so that the server cannot choose where the client's credentials go`)

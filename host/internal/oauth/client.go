@@ -119,9 +119,9 @@ func (c *Client) Do(web *http.Client, r *http.Request, who config.Caller) (*http
 
 // needScopes says what to do about scopes that the token lacks.
 func (c *Client) needScopes(ctx context.Context, scopes []string) error {
-	cause := fmt.Errorf("it needs more scope than the token has %q", scopes)
+	cause := fmt.Errorf("it needs scopes that the token lacks, %q", scopes)
 	if c.Grant != config.GrantLogin {
-		return fmt.Errorf("%w: add that to the scopes of its oauth block", cause)
+		return fmt.Errorf("%w: add them to the scopes of its oauth block", cause)
 	}
 	return errors.Join(c.askLogin(cause), c.want(ctx, scopes))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-mcp/belay/host/internal/oauth"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -89,7 +90,12 @@ func (c *conn) discoverOrInitialize() error {
 	select {
 	case <-probed:
 		if err != nil && c.ctx.Err() == nil {
-			return c.initialize()
+			initErr := c.initialize()
+			// A stateless server refuses initialize too, but that says nothing of the token.
+			if _, refused := errors.AsType[*oauth.Error](err); refused && initErr != nil {
+				return err
+			}
+			return initErr
 		}
 	case <-silent:
 		if initErr := c.initialize(); wire.Code(initErr) == 0 {

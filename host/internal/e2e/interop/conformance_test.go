@@ -3,21 +3,16 @@
 package interop
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
-	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }
@@ -30,57 +25,6 @@ const (
 
 func relay(url string) string {
 	return fmt.Sprintf("agent \"a\" {\n mcp \"m\" {\n url = %q\n roots = \"client\"\n }\n}\n", url)
-}
-
-var (
-	scenarioFolder = regexp.MustCompile(`^(?:server-)?(.+)-\d{4}-\d\d-\d\dT[^/]*$`)
-	scoredLine     = regexp.MustCompile(`(?m)^  - ([\w/-]+)$`)
-)
-
-// conformance runs the suite, and returns what failed in each scenario that ran.
-func conformance(t *testing.T, args ...string) map[string][]string {
-	t.Helper()
-	results := t.TempDir()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*e2e.Patience)
-	defer cancel()
-	out, _ := exec.CommandContext(ctx, e2e.NodeModule(t, ".bin/conformance"), append(args, "-o", results)...).CombinedOutput()
-	files, _ := filepath.Glob(filepath.Join(results, "*", "checks.json"))
-	if len(files) == 0 {
-		t.Fatalf("the suite ran nothing:\n%s", out)
-	}
-	failures := map[string][]string{}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		scenario, passed := scenarioFolder.FindStringSubmatch(filepath.Base(filepath.Dir(file)))[1], false
-		failures[scenario] = nil
-		for check := range rawjson.Own(text).Elements() {
-			status := check.Get("status").Text()
-			if passed = passed || status == "SUCCESS"; status == "FAILURE" {
-				failures[scenario] = append(failures[scenario], check.Get("id").Text()+": "+check.Get("errorMessage").Text())
-			}
-		}
-		if !passed && failures[scenario] == nil && !strings.HasPrefix(scenario, "tasks-") && scenario != "server-sse-polling" {
-			failures[scenario] = []string{"no check passed"}
-		}
-	}
-	return failures
-}
-
-// scored returns the scenarios that a version requires of a server or a client.
-func scored(t *testing.T, version, side string) (scenarios []string) {
-	text, err := os.ReadFile(e2e.NodeModule(t, "@modelcontextprotocol/conformance/requirements/"+version+".yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, section, _ := strings.Cut(string(text), "\n"+side+":\n")
-	section, _, _ = strings.Cut(section, "\n\n")
-	for _, line := range scoredLine.FindAllStringSubmatch(section, -1) {
-		scenarios = append(scenarios, line[1])
-	}
-	return scenarios
 }
 
 func TestServerScenarios(t *testing.T) {
@@ -101,7 +45,7 @@ func TestServerScenarios(t *testing.T) {
 			e2e.WaitListening(t, address)
 			belay := e2e.Serve(t, e2e.Dir(t, relay("http://"+address+"/mcp")))
 
-			failures, required := conformance(t, "server", "--url", belay.URL, "--requirements", test.client), scored(t, test.client, "server")
+			failures, required := e2e.Conformance(t, "server", "--url", belay.URL, "--requirements", test.client), e2e.Scored(t, test.client, "server")
 			if len(required) != test.scored {
 				t.Errorf("%d scenarios are scored, want %d", len(required), test.scored)
 			}
@@ -130,7 +74,7 @@ func TestServerScenarios(t *testing.T) {
 func TestClientScenarios(t *testing.T) {
 	driver := e2e.Build(t, goSDK+"everything-client")
 	for _, version := range []string{legacy, modern} {
-		for _, scenario := range append(scored(t, version, "client"), "json-schema-2020-12-preservation") {
+		for _, scenario := range append(e2e.Scored(t, version, "client"), "json-schema-2020-12-preservation") {
 			if strings.HasPrefix(scenario, "auth/") {
 				continue
 			}
@@ -144,7 +88,7 @@ func TestClientScenarios(t *testing.T) {
 				}))
 				defer starter.Close()
 				command := fmt.Sprintf("node testdata/through.mjs %s %s", starter.URL, driver)
-				for _, failed := range conformance(t, "client", "--command", command, "--scenario", scenario, "--spec-version", version) {
+				for _, failed := range e2e.Conformance(t, "client", "--command", command, "--scenario", scenario, "--spec-version", version) {
 					if failed != nil {
 						t.Errorf("failed: %q", failed)
 					}

@@ -1,0 +1,2 @@
+// Package oauth tests, through the real binary, how Belay gets tokens for servers.
+package oauth
