@@ -79,7 +79,7 @@ func (s *standing) Notify(_ context.Context, server, method string, params rawjs
 // Ask implements [upstream.Peer].
 func (s *standing) Ask(ctx context.Context, server, method string, params rawjson.Value) (rawjson.Value, error) {
 	c := (*Client)(s)
-	if c.ClientOptions.Ask == nil {
+	if c.Ask == nil {
 		return "", wire.Errorf(wire.InvalidRequest, "this client takes %s only during one of its requests", method)
 	}
 	f, err := c.open(&Request{Peer: listening{c}})

@@ -108,7 +108,7 @@ func newShape(root rawjson.Value) *shape {
 		return s
 	}
 	s := fill(new(shape), root)
-	for i := 0; i < len(unfilled); i++ {
+	for i := 0; i < len(unfilled); i++ { //nolint:intrange // filling one may add more
 		fill(refs[unfilled[i]], resolve(root, unfilled[i]))
 	}
 	return s

@@ -1,3 +1,4 @@
+//nolint:staticcheck // sampling and roots are deprecated, and still have to be relayed
 package protocol_test
 
 import (
