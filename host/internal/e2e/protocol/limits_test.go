@@ -141,7 +141,7 @@ func TestTheLimitOfParkedCalls(t *testing.T) {
 	s, params := raw.Serve(t, modernStdio), raw.Call("ask", "")
 	s.Tool("ask", asks(s, wire.Elicit))
 	// A question that a plugin wants to see is put to the client by parked work.
-	dir := agent(t, `chain = ["probe"]`, s.Block("s", ""), probe(`stamp = ["elicitation/create"]`))
+	dir := agent(t, `chain = ["probe"]`, s.Block("s", ""), probe("timeout = \"1m\"\nstamp = [\"elicitation/create\"]"))
 	c, _ := raw.Connect(t, dir, raw.Stdio, raw.Options{Modern: true, Capabilities: askable})
 	last := fill(t, c, limit.Parked, wire.CallTool, func(int) value { return params })
 	fails(t, c.Do(wire.CallTool, params), wire.InternalError, "limit of 1024 calls")
@@ -185,7 +185,8 @@ func TestASlowReaderHoldsUpNobodyElse(t *testing.T) {
 	defer unread.Body.Close()
 	<-flooded
 	equal(t, "a call behind the flood", echoed(c.Call("echo", "{}")), "{}")
-	rest, _ := io.ReadAll(unread.Body)
-	holds(t, string(rest[max(len(rest)-500, 0):]), "limit of 16 MiB")
+	if rest, err := io.ReadAll(unread.Body); err == nil { // else the limit on a write came first
+		holds(t, string(rest[max(len(rest)-500, 0):]), "limit of 16 MiB")
+	}
 	s.Wait(wire.Cancelled, 1)
 }

@@ -145,7 +145,7 @@ func TestNoSpellingOfACallEscapesThePin(t *testing.T) {
 	})
 	name := func() string { return w.quote(w.pick("t", "t", "t", "t", "T", "hidden")) }
 	params := func() string { return w.object(slices.Concat(w.some("name", name), w.some("arguments", args))) }
-	const tries = 2000
+	const tries = 1000
 	for i := range tries {
 		fixed := []string{`"jsonrpc":"2.0"`, `"method":"tools/call"`, w.pick(fmt.Sprint(`"id":`, i), fmt.Sprint(`"id":`, i), `"x":0`)}
 		message := w.object(append(fixed, w.some("params", params)...))

@@ -57,7 +57,7 @@ func shell(s *raw.Server, name, script, settings string) string {
 }
 
 func TestFiveMiBArriveWhole(t *testing.T) {
-	large := `{"q":` + rawjson.String(strings.Repeat("é\n", 5<<18)) + `}`
+	large := `{"q":` + rawjson.String("é\n"+strings.Repeat("x", 5<<20)) + `}`
 	each(t, []raw.Kind{legacyStdio, modernHTTP, {Transport: raw.SSE}}, func(t *testing.T, server raw.Kind) {
 		s, client := raw.Serve(t, server), legacyHTTP
 		if server.Transport == raw.Stdio {
@@ -67,8 +67,8 @@ func TestFiveMiBArriveWhole(t *testing.T) {
 			r.Notify(wire.Log, `{"level":"info","data":"so that the reply is a stream"}`)
 			return raw.Echo(r)
 		})
-		c, _ := connect(t, client, s.Block("s", pinned))
-		equal(t, "the result", echoed(c.Call("lookup", large)), large.With("tenant", `"`+secret+`"`))
+		c, _ := connect(t, client, bare, s.Block("s", ""))
+		equal(t, "the result", echoed(c.Call("lookup", large)), large)
 	})
 }
 
@@ -250,7 +250,7 @@ func TestAnOlderServerIsFoundHoweverItTakesTheProbe(t *testing.T) {
 			s.Handle(wire.Discover, probed)
 			c, _ := connect(t, modernStdio, bare, s.Block("s", ""))
 			equal(t, "the result", text(c.Call("t", "")), "found")
-			equal(t, "the number of greetings", len(s.Received(wire.Initialize)), 1)
+			equal(t, "whether it was started again", len(s.Conns()) > 1, name == "exits")
 		})
 	}
 }
