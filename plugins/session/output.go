@@ -47,7 +47,7 @@ func (c *config) checkOutput() (mistakes []error) {
 
 // noteOutput tells a command's user why new events are missing.
 func (c *config) noteOutput(run *sdk.Run) {
-	if c.Output != outputFiles {
+	if c.Output == outputStdout || c.Output == outputOTLP {
 		fmt.Fprintf(run.Stderr, "This agent's events go to %s, and this command reads only those in files.\n", c.Output)
 	}
 }

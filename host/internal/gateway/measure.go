@@ -20,9 +20,7 @@ func measure[T any](ctx context.Context, f *frame, method string, params rawjson
 
 	outcome := cmp.Or(f.call.outcome, sdk.OutcomeOK)
 	if err != nil && outcome != sdk.OutcomeDenied {
-		if outcome = sdk.OutcomeError; ctx.Err() != nil {
-			outcome = sdk.OutcomeCancelled
-		}
+		outcome = outcomeOf(ctx, err)
 	}
 	if method == wire.CallTool {
 		var server, tool string
@@ -34,6 +32,24 @@ func measure[T any](ctx context.Context, f *frame, method string, params rawjson
 	}
 	span.End(outcome, err)
 	return result, err
+}
+
+func outcomeOf(ctx context.Context, err error) string {
+	switch {
+	case err == nil:
+		return sdk.OutcomeOK
+	case ctx.Err() != nil:
+		return sdk.OutcomeCancelled
+	}
+	return sdk.OutcomeError
+}
+
+// relist is runListing for a call that needs a catalog.
+func (f *frame) relist(ctx context.Context, params rawjson.Value, gather func(rawjson.Value) []gathered) (*Catalog, error) {
+	ctx, span := telemetry.Relist(ctx)
+	c, err := f.runListing(ctx, params, gather)
+	span.End(outcomeOf(ctx, err), err)
+	return c, err
 }
 
 func (f *frame) measured(ctx context.Context, r *Request) (rawjson.Value, error) {

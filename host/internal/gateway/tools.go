@@ -159,5 +159,5 @@ func (f *frame) listForCall(ctx context.Context, unless *Catalog, p patience) (*
 	}
 	beside := &frame{client: f.client, setup: f.setup, root: f.root, info: chain.CopyFrame(f.info), listing: true}
 	beside.info.Id = NewID()
-	return beside.runListing(ctx, "", func(rawjson.Value) []gathered { return lists })
+	return beside.relist(ctx, "", func(rawjson.Value) []gathered { return lists })
 }

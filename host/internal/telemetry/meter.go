@@ -62,7 +62,9 @@ func (m *Meter) Call(server, tool, outcome string, took time.Duration) {
 	if t == nil {
 		t = m.add(key)
 	}
-	t.calls[slices.Index(outcomes[:], outcome)].Add(1)
+	if i := slices.Index(outcomes[:], outcome); i >= 0 {
+		t.calls[i].Add(1)
+	}
 	t.duration.add(took)
 }
 

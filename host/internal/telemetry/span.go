@@ -46,6 +46,14 @@ func Serve(ctx context.Context, agent, method string, frame *protocol.Frame, par
 	return ctx, s
 }
 
+// Relist begins the span of a listing that a call makes to find its tool.
+func Relist(ctx context.Context) (context.Context, Span) {
+	if tracer == nil {
+		return ctx, Span{}
+	}
+	return request(ctx, wire.ListTools, trace.SpanKindInternal)
+}
+
 // Send begins the span of a request to a server.
 func Send(ctx context.Context, server, method string) (context.Context, Span) {
 	if tracer == nil {
