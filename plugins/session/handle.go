@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/belay-mcp/belay/sdk"
@@ -30,11 +31,18 @@ const (
 type minter struct {
 	state  sdk.State
 	loaded atomic.Pointer[handleKey]
+	// loading keeps a burst of first calls from each going to the store.
+	loading sync.Mutex
 }
 
 // key reads the store once in a process. Of several that find no key there, all
 // take the one that was stored first.
 func (m *minter) key(ctx context.Context) (*handleKey, error) {
+	if key := m.loaded.Load(); key != nil {
+		return key, nil
+	}
+	m.loading.Lock()
+	defer m.loading.Unlock()
 	if key := m.loaded.Load(); key != nil {
 		return key, nil
 	}
