@@ -226,7 +226,7 @@ func TestAWriterGoesOnWhenItsFileIsRemoved(t *testing.T) {
 }
 
 func TestTheDefaultsAskForNoHookAndNoPartOfACall(t *testing.T) {
-	hooks, err := setup(config{Keep: time.Hour, MaxMB: 1})
+	hooks, err := setup(config{Output: outputFiles, Keep: time.Hour, MaxMB: 1})
 	must(t, err)
 	f := hooks.ObserveFilter
 	if hooks.List != nil || hooks.Call != nil || hooks.Result != nil || f.Params == nil || f.Result == nil || len(f.Params)+len(f.Result) > 0 {
