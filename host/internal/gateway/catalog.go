@@ -42,6 +42,8 @@ type entry struct {
 	// server is nil for a tool that a plugin added.
 	server  *Server
 	offered rawjson.Value
+	// outdated says that its server's list has to be waited for before it is called.
+	outdated bool
 
 	prepared sync.Once
 	keys     *shape
@@ -153,8 +155,9 @@ func (f *frame) newCatalog(ex *chain.Exchange, lists []gathered, sequence uint64
 		Unavailable: map[string]string{}, byName: make(map[string]*entry, len(ex.Catalog)), rest: ex.Result,
 		setup: f.setup, lists: lists, sequence: sequence, version: NewID(),
 	}
+	outdated := map[string]bool{}
 	for _, l := range lists {
-		if l.Err != nil {
+		if outdated[l.server.Name] = l.Outdated; l.Err != nil {
 			c.Unavailable[l.server.Name] = l.Err.Error()
 		}
 	}
@@ -165,7 +168,7 @@ func (f *frame) newCatalog(ex *chain.Exchange, lists []gathered, sequence uint64
 		}
 	}
 	for _, t := range ex.Catalog {
-		e := &entry{Tool: t, server: f.setup.server(t.Server)}
+		e := &entry{Tool: t, server: f.setup.server(t.Server), outdated: outdated[t.Server]}
 		name := e.offer()
 		if first := added[name]; t.Offered() && first != nil && first != t {
 			f.withhold(t, fmt.Sprintf("a plugin offers a tool named %q; set prefix on this server", name))

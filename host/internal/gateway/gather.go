@@ -98,6 +98,9 @@ func (g gathered) late() bool {
 	return ok && errors.Is(unavailable.Cause, upstream.ErrLate)
 }
 
+// behind reports whether waiting for the server may give another list.
+func (g gathered) behind() bool { return g.Outdated || g.late() }
+
 // rest merges the members of the servers' results other than the items. Only a
 // modern client is given cache hints: the smallest, and public only if all are.
 func (f *frame) rest(lists []gathered) rawjson.Value {

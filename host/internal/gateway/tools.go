@@ -102,8 +102,10 @@ func (f *frame) withhold(t *chain.Tool, reason string) {
 // find returns a tool of the caller's catalog, and lists first if there is none.
 func (f *frame) find(ctx context.Context, name string) (*entry, error) {
 	c := f.audience().current(f.setup)
-	if c != nil && c.byName[name] != nil {
-		return c.byName[name], nil
+	if c != nil {
+		if e := c.byName[name]; e != nil && !e.outdated {
+			return e, nil
+		}
 	}
 	// If it is known whose tool this is, no other server is waited for.
 	owner := f.owner(name)
@@ -111,10 +113,13 @@ func (f *frame) find(ctx context.Context, name string) (*entry, error) {
 	if c == nil || c.awaitsStore(name) {
 		c, err = f.listForCall(ctx, c, patience{only: owner})
 	}
-	if err == nil && f.lookUp(c, name) == nil && slices.ContainsFunc(c.lists, func(l gathered) bool {
-		return l.late() && (l.server == owner || (owner == nil && l.server.mayOffer(name)))
-	}) {
-		c, err = f.listForCall(ctx, c, patience{all: true, only: owner})
+	mayHave := func(l gathered) bool { return l.server == owner || (owner == nil && l.server.mayOffer(name)) }
+	if err == nil {
+		if e := f.lookUp(c, name); e != nil && e.outdated {
+			c, err = f.listForCall(ctx, c, patience{all: true, only: e.server})
+		} else if e == nil && slices.ContainsFunc(c.lists, func(l gathered) bool { return l.behind() && mayHave(l) }) {
+			c, err = f.listForCall(ctx, c, patience{all: true, only: owner})
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -126,7 +131,7 @@ func (f *frame) find(ctx context.Context, name string) (*entry, error) {
 		return nil, wire.Errorf(wire.InternalError, "tool %.200q is withheld for now: %s", name, undecided)
 	}
 	for _, l := range c.lists {
-		if l.Err != nil && (l.server == owner || (owner == nil && l.server.mayOffer(name))) {
+		if l.Err != nil && mayHave(l) {
 			return nil, l.Err
 		}
 	}
@@ -141,7 +146,8 @@ func (f *frame) lookUp(c *Catalog, name string) *entry {
 }
 
 // listForCall lists for the call's audience, in a frame beside the call's. A
-// catalog that another call has just made will do, unless it is the one given.
+// catalog that another call has just made will do, unless it is the one given, or
+// was made without a server that this call has waited for.
 func (f *frame) listForCall(ctx context.Context, unless *Catalog, p patience) (*Catalog, error) {
 	a := f.audience()
 	p.fresh = a.dropped()
@@ -154,7 +160,8 @@ func (f *frame) listForCall(ctx context.Context, unless *Catalog, p patience) (*
 			return nil, ctx.Err()
 		}
 	}
-	if c := a.current(f.setup); c != nil && c != unless {
+	missed := func(l gathered) bool { return p.all && l.behind() && (p.only == nil || p.only == l.server) }
+	if c := a.current(f.setup); c != nil && c != unless && !slices.ContainsFunc(c.lists, missed) {
 		return c, nil
 	}
 	beside := &frame{client: f.client, setup: f.setup, root: f.root, info: chain.CopyFrame(f.info), listing: true}

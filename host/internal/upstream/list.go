@@ -31,6 +31,8 @@ type Listing struct {
 
 	// Err says why there is no list.
 	Err error
+	// Outdated marks a list that may no longer hold, and stands in for a late one.
+	Outdated bool
 
 	link    *link
 	version uint64
@@ -117,6 +119,7 @@ func (f *Fetch) Listing() *Listing {
 	listing := Listing{Err: l.server.unavailable(ErrLate), link: l}
 	if last := f.list.last; last != nil && last.Err == nil {
 		listing = *last
+		listing.Outdated = !last.Current()
 	}
 	listing.version, listing.Expires = l.version.Load(), time.Time{}
 	return &listing

@@ -207,3 +207,25 @@ func TestClientsStopSharingWhenAServerComesBackWithState(t *testing.T) {
 		t.Error("two clients that can be asked have one session")
 	}
 }
+
+func TestACallWaitsForItsServersChangedList(t *testing.T) {
+	t.Parallel()
+	changing, other, gate := raw.Serve(t, legacyStdio), raw.Serve(t, modernHTTP), make(chan struct{})
+	changing.Tool(lookup, raw.Echo)
+	other.Tool("other", says("other"))
+	c, _ := connect(t, legacyStdio, changing.Block("changing", strings.Replace(pinned, `["lookup"]`, `["lookup", "new"]`, 1)), other.Block("other", ""))
+	e2e.Eventually(t, "both have listed", func() bool { return len(c.List(wire.ListTools)) == 2 })
+	changing.Handle(wire.ListTools, gated(gate, changing.Default))
+	changing.Tool(value(strings.Replace(lookup, "tenant", "account", 1)), raw.Echo)
+	changing.Tool("new", says("new"))
+	changing.Notify(wire.ToolsChanged, `{"_meta":{"own":true}}`)
+	e2e.Eventually(t, "the client has heard", func() bool { return strings.Contains(fmt.Sprint(c.Received(wire.ToolsChanged)), "own") })
+
+	// This call makes a catalog without waiting for the server that has changed.
+	equal(t, "the other's call", text(c.Call("other", "")), "other")
+	unpinned, added := c.Start(wire.CallTool, raw.Call("lookup", `{"account":"any"}`)), c.Start(wire.CallTool, raw.Call("new", ""))
+	equal(t, "the other's next call", text(c.Call("other", "")), "other")
+	close(gate)
+	fails(t, unpinned.Wait(), wire.InvalidParams, "unknown tool")
+	equal(t, "the call of the new tool", text(added.Wait()), "new")
+}
