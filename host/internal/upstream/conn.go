@@ -38,6 +38,7 @@ type conn struct {
 	heard   atomic.Uint64 // messages so far
 	probing atomic.Bool
 	serving atomic.Bool // the handshake is over
+	noisy   atomic.Bool // it has since sent what is no message
 
 	levelMu sync.Mutex
 	level   string

@@ -34,12 +34,27 @@ func (c *conn) receiveOne(text rawjson.Value, via *pending) {
 	case err != nil && m.IsRequest():
 		go c.tell(wire.Response(m.ID, "", err))
 	case err != nil:
-		c.link.server.log.Warn("skipped output that is no MCP message", "text", string(text[:min(len(text), 200)]))
+		c.skip(text)
 	case m.IsRequest():
 		c.answer(m, via)
 	default:
 		c.notice(m, via)
 	}
+}
+
+// skip logs output that is no message. Once the server takes calls, that may quote
+// a pinned value, and is treated like its stderr.
+func (c *conn) skip(text rawjson.Value) {
+	const skipped = "skipped output that is no MCP message"
+	log, start := c.link.server.log, string(text[:min(len(text), 200)])
+	if !c.serving.Load() {
+		log.Warn(skipped, "text", start)
+		return
+	}
+	if !c.noisy.Swap(true) {
+		log.Warn(skipped + "; --log-level debug shows it")
+	}
+	log.Debug(skipped, "text", start)
 }
 
 func (c *conn) respond(m wire.Message, fault error, via *pending) {

@@ -41,13 +41,19 @@ func TestAPinnedCallPassesBetweenAllKinds(t *testing.T) {
 func TestWhatAServerPrintsIsLoggedAndSkipped(t *testing.T) {
 	t.Parallel()
 	s := raw.Serve(t, legacyStdio)
-	s.Tool("noisy", func(r *raw.Request) value {
-		r.Write(`{"level":"info","id":` + r.ID + `,"msg":"a line of its log"}`)
+	s.Tool(lookup, func(r *raw.Request) value {
+		r.Write(`{"level":"info","id":` + r.ID + `,"msg":"a line of its log","args":` + r.Args() + `}`)
 		return sdk.TextResult("done")
 	})
-	c, belay := connect(t, legacyStdio, bare, shell(s, "s", `echo ready; exec "$@"`, ""))
-	equal(t, "the result", text(c.Call("noisy", "")), "done")
-	belay.WaitLog("text=ready", 1)
+	dir := agent(t, shell(s, "s", `echo ready; exec "$@"`, pinned))
+	c, belay := raw.Connect(t, dir, raw.Stdio, raw.Options{})
+	equal(t, "the result", text(c.Call("lookup", "")), "done")
+	belay.Stop()
+	holds(t, belay.Log(), "text=ready", "--log-level debug")
+	lacks(t, belay.Log(), secret)
+
+	c, belay = raw.Connect(t, dir, raw.Stdio, raw.Options{}, "--log-level", "debug")
+	c.Call("lookup", "")
 	belay.WaitLog("a line of its log", 1)
 }
 
