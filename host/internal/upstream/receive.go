@@ -192,6 +192,9 @@ func (c *conn) asking(origin string) bool {
 func (c *conn) answer(m wire.Message, via *pending) {
 	var peer Peer
 	p, owner, origin := c.cause(via), c.link.owner(), ""
+	if m.Method == wire.Ping {
+		p = nil // it says that the server lives, and not that any call is getting on
+	}
 	// Roots belong to the connection, and are often asked for beside a call. A
 	// modern client, though, can be asked only within one.
 	if p != nil && (via != nil || owner == nil || owner.Modern || m.Method != wire.ListRoots) {

@@ -229,3 +229,17 @@ func TestACallWaitsForItsServersChangedList(t *testing.T) {
 	fails(t, unpinned.Wait(), wire.InvalidParams, "unknown tool")
 	equal(t, "the call of the new tool", text(added.Wait()), "new")
 }
+
+func TestAServersPingsDoNotStopTheTimeout(t *testing.T) {
+	each(t, []raw.Kind{legacyStdio, legacyHTTP}, func(t *testing.T, kind raw.Kind) {
+		s := raw.Serve(t, kind)
+		s.Tool("stuck", func(r *raw.Request) value {
+			for r.Ask(wire.Ping, "") != "" {
+				<-time.After(50 * time.Millisecond)
+			}
+			return ""
+		})
+		c, _ := connect(t, legacyStdio, bare, s.Block("s", `timeout = "2s"`))
+		fails(t, c.Call("stuck", ""), wire.InternalError, "timeout of 2s")
+	})
+}
