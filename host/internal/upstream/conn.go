@@ -122,6 +122,7 @@ func (c *conn) finish(p *pending, gaveUp bool) {
 	delete(c.open, p.id)
 	if gaveUp {
 		c.abandon(p)
+		c.withdraw(p.Origin)
 	}
 	c.mu.Unlock()
 	// On stateless HTTP, closing the stream has said it. A handshake is not cancelled.

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"context"
 	"errors"
 	"maps"
 	"strings"
@@ -101,7 +100,7 @@ func (c *conn) notice(m wire.Message, via *pending) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if a, ok := c.asks[m.Params.Get("requestId")]; ok {
-			a.cancel()
+			a.cancel(nil)
 		}
 	default:
 		if strings.HasPrefix(m.Method, "notifications/tasks") {
@@ -169,78 +168,4 @@ func (c *conn) lingers(origin string) bool {
 		}
 	}
 	return false
-}
-
-// An ask is a server's request that waits for a client.
-type ask struct {
-	origin string
-	cancel context.CancelFunc
-}
-
-func (c *conn) asking(origin string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, a := range c.asks {
-		if origin != "" && a.origin == origin {
-			return true
-		}
-	}
-	return false
-}
-
-// answer answers a server's request, without holding up what follows it.
-func (c *conn) answer(m wire.Message, via *pending) {
-	var peer Peer
-	p, owner, origin := c.cause(via), c.link.owner(), ""
-	if m.Method == wire.Ping {
-		p = nil // it says that the server lives, and not that any call is getting on
-	}
-	// Roots belong to the connection, and are often asked for beside a call. A
-	// modern client, though, can be asked only within one.
-	if p != nil && (via != nil || owner == nil || owner.Modern || m.Method != wire.ListRoots) {
-		peer, origin = p.Peer, p.Origin
-	} else if owner != nil {
-		peer = owner.Peer
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, limit.Input)
-	c.mu.Lock()
-	_, repeated := c.asks[m.ID]
-	if repeated || len(c.asks) >= limit.Asks {
-		c.mu.Unlock()
-		cancel()
-		c.fail(errors.New("it repeated the id of an open request, or is past the limit of its own open requests"))
-		return
-	}
-	c.asks[m.ID] = ask{origin, cancel}
-	c.mu.Unlock()
-
-	go func() {
-		defer cancel()
-		if p != nil {
-			c.pass(p, false) // it must not overtake what the server said before it
-		}
-		result, err := c.consult(ctx, peer, m)
-		if p != nil {
-			c.wind(p)
-		}
-		c.mu.Lock()
-		delete(c.asks, m.ID)
-		c.mu.Unlock()
-		if !errors.Is(ctx.Err(), context.Canceled) {
-			c.tell(wire.Response(m.ID, result, err))
-		}
-	}()
-}
-
-func (c *conn) consult(ctx context.Context, peer Peer, m wire.Message) (rawjson.Value, error) {
-	s := c.link.server
-	switch {
-	case m.Method == wire.Ping:
-		return rawjson.EmptyObject, nil
-	case m.Method == wire.ListRoots && !s.RelaysRoots():
-		return s.Roots()
-	case peer == nil:
-		return "", wire.Errorf(wire.InvalidRequest, "%s is refused: Belay cannot tell which client it is for", m.Method)
-	}
-	return peer.Ask(ctx, s.name, m.Method, m.Params)
 }

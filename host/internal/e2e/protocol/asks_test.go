@@ -205,3 +205,17 @@ func TestAClientIsNotAskedWhatItDoesNotOffer(t *testing.T) {
 		fails(t, echoed(c.Call("sample", "")), wire.MethodNotFound, "does not offer")
 	})
 }
+
+func TestAQuestionIsWithdrawnWithItsCall(t *testing.T) {
+	each(t, []raw.Kind{legacyStdio, legacyHTTP}, func(t *testing.T, kind raw.Kind) {
+		s := raw.Serve(t, kind)
+		s.Tool("ask", asks(s, wire.Elicit))
+		s.Tool("silent", hangs)
+		c, _ := raw.Connect(t, agent(t, bare, s.Block("s", `timeout = "2s"`)), raw.Stdio, raw.Options{Capabilities: askable})
+		p := c.Start(wire.CallTool, raw.Call("ask", ""))
+		question := c.Wait(wire.Elicit, 1)[0]
+		p.Cancel()
+		equal(t, "what is withdrawn", c.Wait(wire.Cancelled, 1)[0].Get("params", "requestId"), question.Get("id"))
+		fails(t, c.Call("silent", ""), wire.InternalError, "timeout of 2s")
+	})
+}
