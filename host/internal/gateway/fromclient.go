@@ -11,6 +11,11 @@ import (
 // Tell takes a client's notification through the chain to the servers that it
 // concerns. The front has already acted on a cancellation.
 func (c *Client) Tell(ctx context.Context, method string, params rawjson.Value) {
+	about, ok := strings.CutPrefix(method, "notifications/")
+	if !ok { // plugins would take it for a request that was served
+		_ = c.Refuse(ctx, wire.Message{Method: method, Params: params}, wire.Errorf(wire.InvalidParams, "a request needs an id"))
+		return
+	}
 	f, err := c.open(&Request{})
 	if err != nil {
 		return
@@ -37,11 +42,8 @@ func (c *Client) Tell(ctx context.Context, method string, params rawjson.Value) 
 				}
 			}
 		default:
-			// Without this, a call with no id would reach a server unchecked.
-			if about, ok := strings.CutPrefix(method, "notifications/"); ok {
-				if s, err := f.extensionOwner(ctx, about); err == nil {
-					c.tell(ctx, s, method, ex.Params)
-				}
+			if s, err := f.extensionOwner(ctx, about); err == nil {
+				c.tell(ctx, s, method, ex.Params)
 			}
 		}
 		return "", nil

@@ -16,10 +16,16 @@ func (n *caused) exchange(server, method string, params rawjson.Value) *chain.Ex
 	return &chain.Exchange{Frame: n.info, Host: n.frame, Method: method, FromServer: true, Server: server, Params: params}
 }
 
+// misdirected reports whether a method is none for a server to send. Plugins would
+// take it for a client's request, or for a finding.
+func misdirected(method string) bool {
+	return method == wire.Initialize || wire.In(method, "tools", "prompts", "resources", "completion", "logging", "belay")
+}
+
 // Notify implements [upstream.Peer].
 func (n *caused) Notify(ctx context.Context, server, method string, params rawjson.Value) {
 	f := n.frame
-	if f.peer == nil || (method == wire.Log && !f.wantsLog(params)) || (method == wire.Progress && f.info.Depth > 0) {
+	if f.peer == nil || misdirected(method) || (method == wire.Log && !f.wantsLog(params)) || (method == wire.Progress && f.info.Depth > 0) {
 		return
 	}
 	ex := n.exchange(server, method, params)
@@ -41,6 +47,9 @@ func (r *root) wantsLog(params rawjson.Value) bool {
 
 // Ask implements [upstream.Peer].
 func (n *caused) Ask(ctx context.Context, server, method string, params rawjson.Value) (rawjson.Value, error) {
+	if misdirected(method) {
+		return "", wire.Errorf(wire.MethodNotFound, "a client does not serve %.100q", method)
+	}
 	f := n.frame
 	ex := n.exchange(server, method, wire.WithMeta(params, ApprovalMeta, ""))
 	return f.relay(ctx, ex, func() (rawjson.Value, error) {

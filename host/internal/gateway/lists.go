@@ -155,9 +155,8 @@ func (f *frame) extensionOwner(ctx context.Context, method string) (*Server, err
 			}
 		}
 	}
-	in := func(namespace string) bool { return strings.HasPrefix(wire.Fold(method), namespace+"/") }
-	if _, forClients := wire.Asks[method]; len(open) != 1 || forClients || in("notifications") || in("tools") ||
-		(in("resources") && !open[0].Resources) || (in("prompts") && !open[0].Prompts) {
+	if _, forClients := wire.Asks[method]; len(open) != 1 || forClients || wire.In(method, "notifications", "tools", "belay") ||
+		(wire.In(method, "resources") && !open[0].Resources) || (wire.In(method, "prompts") && !open[0].Prompts) {
 		return nil, wire.Errorf(wire.MethodNotFound, "no server offers the method %.100q", method)
 	}
 	return open[0], nil

@@ -3,6 +3,7 @@ package wire
 import (
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -96,6 +97,12 @@ var Lists = map[string]List{
 
 // Asks gives the client capability that each of a server's requests needs.
 var Asks = map[string]string{Sample: "sampling", Elicit: "elicitation", ListRoots: "roots"}
+
+// In reports whether a method is in one of the namespaces, whatever its case.
+func In(method string, namespaces ...string) bool {
+	namespace, _, found := strings.Cut(Fold(method), "/")
+	return found && slices.Contains(namespaces, namespace)
+}
 
 // Askable reports whether a client with these capabilities takes any request.
 func Askable(capabilities rawjson.Value) bool {

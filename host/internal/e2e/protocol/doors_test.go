@@ -10,6 +10,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk"
 )
 
 func TestABoundedServerHasNoSideDoors(t *testing.T) {
@@ -85,4 +86,23 @@ func TestAClientCannotSayThatItIsNested(t *testing.T) {
 	c, _ := connect(t, legacyStdio, bare, s.Block("s", ""))
 	c.Do(wire.CallTool, wire.WithMeta(raw.Call("t", ""), wire.MetaFrame, `{"token":"made-up"}`))
 	lacks(t, s.Wait(wire.CallTool, 1)[0].Text, "made-up")
+}
+
+func TestNobodyCanMakeUpACallOrAFinding(t *testing.T) {
+	t.Parallel()
+	s := raw.Serve(t, legacyStdio)
+	s.Tool("t", func(r *raw.Request) value {
+		r.Notify(wire.CallTool, raw.Call("made-up", ""))
+		r.Notify(sdk.MethodFinding, "{}")
+		return `{"content":[],"structuredContent":` + r.Ask(wire.CallTool, raw.Call("made-up", "")) + `}`
+	})
+	dir := agent(t, s.Block("s", ""))
+	c, belay := raw.Connect(t, dir, raw.HTTP, raw.Options{Answer: func(string, value) value { return "{}" }})
+	fails(t, echoed(c.Call("t", "")), wire.MethodNotFound)
+	c.Notify(wire.CallTool, raw.Call("t", ""))
+	c.Notify(sdk.MethodFinding, "{}")
+	fails(t, c.Do(sdk.MethodFinding, "{}"), wire.MethodNotFound, "no server offers")
+	belay.Stop()
+	names(t, outcomes(t, dir), "denied", "ok")
+	equal(t, "the number of events", len(e2e.Events(t, filepath.Join(dir, ".belay"))), 2)
 }
