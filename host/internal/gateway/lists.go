@@ -7,6 +7,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
+	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -131,8 +132,7 @@ func (f *frame) resourceOwner(ctx context.Context, uri string) *Server {
 		return listed == uri
 	}
 	owner := f.ownerBy(ctx, match{wire.ListResources, same}, match{wire.ListTemplates, func(s *Server, listed string) bool {
-		template, err := uritemplate.New(listed)
-		return same(s, listed) || (err == nil && template.Regexp().MatchString(uri))
+		return same(s, listed) || fits(listed, uri)
 	}})
 	for s := range users {
 		if owner == nil && len(users) == 1 {
@@ -140,6 +140,15 @@ func (f *frame) resourceOwner(ctx context.Context, uri string) *Server {
 		}
 	}
 	return owner
+}
+
+// fits reports whether a template gives uri. The library panics on a long one.
+func fits(text, uri string) bool {
+	if len(text) > limit.Template {
+		return false
+	}
+	template, err := uritemplate.New(text)
+	return err == nil && template.Regexp().MatchString(uri)
 }
 
 // extensionOwner returns the server for a method that Belay does not know: the

@@ -22,6 +22,8 @@ const (
 	Pages = 5_000
 	// ListBytes is the size of all pages together.
 	ListBytes = 256 << 20
+	// Template is the size of a resource template that requests are routed by.
+	Template = 2000
 	// Straggler is how long a list waits for a server once another has answered.
 	Straggler = 2 * time.Second
 )

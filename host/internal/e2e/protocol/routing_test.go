@@ -132,3 +132,11 @@ func unavailable(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 }
 
 func available(w http.ResponseWriter, r *http.Request, next http.Handler) { next.ServeHTTP(w, r) }
+
+func TestAHugeTemplateMatchesNothing(t *testing.T) {
+	t.Parallel()
+	a, b := full(t, legacyHTTP, "a"), full(t, modernHTTP, "b")
+	a.Answer(wire.ListTemplates, value(`{"resourceTemplates":[{"uriTemplate":"doc://{`+strings.Repeat("v,", 1001)+`v}"}]}`))
+	c, _ := connect(t, legacyStdio, bare, a.Block("a", ""), b.Block("b", ""))
+	equal(t, "the server of the resource", c.Do(wire.Read, `{"uri":"doc://b/7"}`).Get("result", "by"), `"b"`)
+}
