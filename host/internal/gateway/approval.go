@@ -21,6 +21,10 @@ const (
 
 const approvalKey = "belay/approval"
 
+// indented is the size up to which a question's arguments are indented, which
+// makes deep ones a thousand times as large.
+const indented = 8 << 10
+
 // ApprovalMeta marks, in its _meta, an elicitation that is Belay's own question.
 // It is removed from what servers ask.
 const ApprovalMeta = approvalKey
@@ -42,8 +46,12 @@ func (f *frame) Approve(ex *chain.Exchange, reason string) {
 	default:
 		f.call.approval = asked
 		// The arguments are the caller's own, so they hold no pinned value.
+		arguments := f.call.arguments.Compact()
+		if len(arguments) <= indented {
+			arguments = arguments.Indent()
+		}
 		message := fmt.Sprintf("Allow %s to call %s with these arguments?\n%s",
-			f.client.gateway.Agent, sdk.Printable(f.call.name), sdk.PrintableLines(string(f.call.arguments.Indent())))
+			f.client.gateway.Agent, sdk.Printable(f.call.name), sdk.PrintableLines(string(arguments)))
 		if reason != "" {
 			message = sdk.Printable(reason) + "\n" + message
 		}

@@ -1,6 +1,7 @@
 package protocol_test
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -111,4 +112,15 @@ func TestOneApprovalCoversAllRoundsAndReachesNestedCalls(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestAQuestionIsNoLargerThanItsArguments(t *testing.T) {
+	t.Parallel()
+	s := raw.Serve(t, modernHTTP)
+	s.Tool(lookup, raw.Echo)
+	c, _ := raw.Connect(t, agent(t, s.Block("s", confirmed)), raw.Stdio, raw.Options{Modern: true, Capabilities: askable})
+	deep := strings.Repeat("[", 900) + strings.Repeat("0,", 10_000) + "0" + strings.Repeat("]", 900)
+	question := c.Call("lookup", value(`{"q":`+deep+`}`))
+	holds(t, question, deep)
+	equal(t, "whether it is about their size", len(question) < 2*len(deep), true)
 }
