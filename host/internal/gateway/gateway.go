@@ -183,6 +183,7 @@ func (g *Gateway) sweep() {
 		select {
 		case <-ticker.C:
 			g.closeIdle(every)
+			g.tasks.sweep()
 		case <-g.ctx.Done():
 			return
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -97,7 +96,7 @@ func (f *frame) loadTask(ctx context.Context, id string) (task, error) {
 	call.Tool, call.Frame = e.Tool, chain.CopyFrame(f.info)
 	call.Frame.Id, call.Frame.OriginId, call.Frame.Round, call.Frame.Labels = stored.Frame, stored.Frame, stored.Round, stored.Labels
 	stored.Call.Restore(call)
-	return task{server: stored.Server, call: call, shared: true, observed: new(atomic.Bool)}, nil
+	return task{server: stored.Server, call: call, shared: true, ending: new(ending)}, nil
 }
 
 // firstResult reports whether no replica has told its observers of a task's result.

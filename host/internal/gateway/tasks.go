@@ -13,7 +13,6 @@ import (
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
-	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 // tasks remembers the call behind each task, so that only its client reaches it,
@@ -35,8 +34,28 @@ type task struct {
 	expires time.Time
 	// shared is set if any replica can serve it from the store.
 	shared bool
+	// connection ends when its client can no longer ask for it. It is nil if the
+	// client has none.
+	connection context.Context
+	*ending
+}
+
+// An ending says how a task has ended, if it has.
+type ending struct {
 	// observed is set once the observers have been told of the result.
-	observed *atomic.Bool
+	observed, cancelled atomic.Bool
+}
+
+func (e *ending) ended() bool { return e.observed.Load() || e.cancelled.Load() }
+
+func (t task) orphaned() bool { return t.connection != nil && t.connection.Err() != nil }
+
+// sweep forgets the tasks that nobody will ask for again, since each keeps its call.
+func (all *tasks) sweep() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(all.byID, func(_ taskKey, t task) bool { return t.orphaned() || (t.ended() && now.After(t.expires)) })
 }
 
 func (f *frame) taskKey(id string) taskKey {
@@ -76,7 +95,7 @@ func (f *frame) trackTask(ctx context.Context, ex *chain.Exchange) {
 		all.byID = map[taskKey]task{}
 	}
 	if len(all.byID) >= limit.Tasks {
-		maps.DeleteFunc(all.byID, func(_ taskKey, t task) bool { return now.After(t.expires) || t.observed.Load() || t.shared })
+		maps.DeleteFunc(all.byID, func(_ taskKey, t task) bool { return now.After(t.expires) || t.ended() || t.orphaned() || t.shared })
 	}
 	if t := all.byID[key]; t.server != ex.Server && now.Before(t.expires) {
 		other = t.server
@@ -87,93 +106,10 @@ func (f *frame) trackTask(ctx context.Context, ex *chain.Exchange) {
 	case len(all.byID) >= limit.Tasks:
 		ex.Respond(ctx, "", wire.Errorf(wire.InternalError, "the task was started, but the agent is at its limit of %d tasks", limit.Tasks))
 	default:
-		all.byID[key] = task{ex.Server, ex, now.Add(life), shared, new(atomic.Bool)}
-	}
-}
-
-// followTask serves a request about a task.
-func (f *frame) followTask(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
-	t, err := f.task(ctx, params.Get("taskId").Text())
-	if err != nil {
-		return "", err
-	}
-	server := f.setup.server(t.server)
-	if server == nil {
-		return "", wire.Errorf(wire.InvalidParams, "unknown task")
-	}
-	ex := f.exchange(method, server, withoutRoots(server, params))
-	return f.relay(ctx, ex, func() (rawjson.Value, error) {
-		result, err := f.request(ctx, ex, server, nil)
-		if method == "tasks/result" && (err == nil || wire.Code(err) != 0) {
-			return f.checkTaskResult(ctx, t, result, err)
+		t := task{server: ex.Server, call: ex, expires: now.Add(life), shared: shared, ending: new(ending)}
+		if f.client.OriginID != "" {
+			t.connection = f.client.ctx
 		}
-		if err != nil {
-			return "", err
-		}
-		return f.checkTaskStatus(ctx, t, result)
-	})
-}
-
-func (f *frame) checkTaskResult(ctx context.Context, t task, result rawjson.Value, err error) (rawjson.Value, error) {
-	call := *t.call
-	call.Host = f
-	return f.setup.Chain.Late(ctx, call, result, err, f.firstResult(ctx, t)).Response()
-}
-
-// checkTaskStatus checks what a task's status holds: its result or error, or
-// what it asks of the client.
-func (f *frame) checkTaskStatus(ctx context.Context, t task, status rawjson.Value) (rawjson.Value, error) {
-	status, err := f.checkTaskQuestions(ctx, t, status)
-	if err != nil {
-		return "", err
+		all.byID[key] = t
 	}
-	result, err := wire.Message{Result: status.Get("result"), Error: status.Get("error")}.Outcome()
-	if !result.IsObject() && !status.Get("error").IsObject() {
-		return status, nil
-	}
-	if result.IsObject() {
-		err = nil
-	}
-	result, err = f.checkTaskResult(ctx, t, result, err)
-	if err != nil {
-		return status.With("status", `"failed"`).With("result", "").With("error", rawjson.Value(wire.AsError(err))), nil
-	}
-	return status.With("status", `"completed"`).With("error", "").With("result", result), nil
-}
-
-// checkTaskQuestions takes what a task asks through the request hooks. The answers
-// come in a request of their own, so these exchanges have no response.
-func (f *frame) checkTaskQuestions(ctx context.Context, t task, status rawjson.Value) (rawjson.Value, error) {
-	count := 0
-	for key, request := range status.Get("inputRequests").Members() {
-		method := request.Get("method").Text()
-		if count++; count > limit.Asks {
-			return "", tooManyQuestions(t.server)
-		}
-		if f.answersRoots(t.server, method) {
-			return "", wire.Errorf(wire.InternalError, "a task of server %q asks for the client's roots, which it is not told", t.server)
-		}
-		ex, passed := (&caused{frame: f, info: f.info}).exchange(t.server, method, request.Get("params")), false
-		ex.Notification = true
-		if _, err := f.relay(ctx, ex, func() (rawjson.Value, error) { passed = true; return "", nil }); !passed {
-			return "", cmp.Or[error](err, wire.Errorf(wire.InternalError, "a plugin cannot answer what a task of server %q asks", t.server))
-		}
-		if ex.Edited {
-			status = status.WithPath([]string{"inputRequests", key, "params"}, ex.Params)
-		}
-	}
-	return status, nil
-}
-
-// checkTaskNotice lets a notification about a task pass only to its own client.
-func (f *frame) checkTaskNotice(ctx context.Context, n notice) (rawjson.Value, bool) {
-	if !strings.HasPrefix(n.Method, "notifications/tasks") {
-		return n.Params, true
-	}
-	t, err := f.task(ctx, n.Params.Get("taskId").Text())
-	if err != nil || t.server != n.server {
-		return "", false
-	}
-	params, err := f.checkTaskStatus(ctx, t, n.Params)
-	return params, err == nil
 }

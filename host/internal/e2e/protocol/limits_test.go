@@ -190,3 +190,24 @@ func TestASlowReaderHoldsUpNobodyElse(t *testing.T) {
 	}
 	s.Wait(wire.Cancelled, 1)
 }
+
+func TestTasksThatAreOverLeaveRoomForOthers(t *testing.T) {
+	t.Parallel()
+	s := raw.Serve(t, legacyStdio)
+	s.Tool("task", func(r *raw.Request) value { return `{"task":{"taskId":"` + r.ID + `"}}` })
+	s.Answer("tasks/cancel", `{"status":"cancelled"}`)
+	c, belay := connect(t, legacyHTTP, bare, s.Block("s", ""))
+	id := c.Call("task", "").Get("result", "task", "taskId")
+	batch := slices.Repeat([]value{""}, limit.Batch)
+	for range limit.Tasks / limit.Batch {
+		for i := range batch {
+			batch[i] = c.Request("", wire.CallTool, raw.Call("task", ""))
+		}
+		c.Send(rawjson.Array(batch...))
+	}
+	fails(t, c.Call("task", ""), wire.InternalError, "limit of 10000 tasks")
+	c.Do("tasks/cancel", `{"taskId":`+id+`}`)
+	holds(t, c.Call("task", ""), "taskId")
+	c.Close()
+	holds(t, raw.Dial(t, belay.URL, raw.Options{}).Call("task", ""), "taskId")
+}
