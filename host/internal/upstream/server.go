@@ -110,7 +110,7 @@ func (s *Server) use(k key) (*link, error) {
 	if s.stdio() {
 		bound = limit.Processes
 	}
-	if len(s.links) >= bound && !s.evict() {
+	if len(s.links) >= bound && s.count() >= bound && !s.evict() {
 		return nil, fmt.Errorf("it has reached the limit of %d connections; shared = true lets clients share one", bound)
 	}
 	if s.ctx.Err() != nil {
@@ -123,6 +123,16 @@ func (s *Server) use(k key) (*link, error) {
 }
 
 var errStopped = errors.New("its connection was closed")
+
+// count returns the number of links, some of which have a second key.
+func (s *Server) count() (n int) {
+	for k, l := range s.links {
+		if k == l.key {
+			n++
+		}
+	}
+	return n
+}
 
 // evict closes one link that nobody uses.
 func (s *Server) evict() bool {

@@ -1,6 +1,7 @@
 package protocol_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -210,4 +211,20 @@ func TestTasksThatAreOverLeaveRoomForOthers(t *testing.T) {
 	holds(t, c.Call("task", ""), "taskId")
 	c.Close()
 	holds(t, raw.Dial(t, belay.URL, raw.Options{}).Call("task", ""), "taskId")
+}
+
+func TestAModernServersProcessCountsOnce(t *testing.T) {
+	t.Parallel()
+	s, tokens := raw.Serve(t, modernStdio), make([]string, limit.Processes/2+1)
+	s.Tool("t", says("ran"))
+	source := "agent \"a\" {\n" + bare + s.Block("s", "") + "}\nauth {\n"
+	for i := range tokens {
+		tokens[i] = rand.Text() + rand.Text()
+		source += fmt.Sprintf("token \"caller-%d\" { value = %q }\n", i, tokens[i])
+	}
+	belay := e2e.Serve(t, e2e.Dir(t, source+"}\n"))
+	for _, token := range tokens {
+		c := raw.Dial(t, belay.URL, raw.Options{Modern: true, Header: http.Header{"Authorization": {"Bearer " + token}}})
+		equal(t, "the call", text(c.Call("t", "")), "ran")
+	}
 }
