@@ -163,6 +163,7 @@ func (c *Chain) audit(s *Stage, ex *Exchange, v *protocol.Verdict) {
 	switch d := v.Decision.(type) {
 	case *protocol.Verdict_Deny:
 		log.Warn("audit: would deny", "reason", d.Deny)
+		return // nothing else in a denial has been checked
 	case *protocol.Verdict_Ask:
 		log.Warn("audit: would ask for approval", "reason", d.Ask)
 	case *protocol.Verdict_Answer:
