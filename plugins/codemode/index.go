@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // The usual constants of BM25, and how many times a word of a tool's name counts.
@@ -82,7 +83,7 @@ func newIndex(catalog *sdk.Catalog) *index {
 // argumentNames also looks where the root of a schema leads by $ref or a branch.
 func argumentNames(root rawjson.Value) []string {
 	var names []string
-	schemas := []rawjson.Value{root}
+	definitions, schemas := schema.New(root), []rawjson.Value{root}
 	for i := 0; i < len(schemas) && i < maxTypes; i++ {
 		for key, value := range schemas[i].Members() {
 			switch key {
@@ -93,7 +94,7 @@ func argumentNames(root rawjson.Value) []string {
 			case "allOf", "anyOf", "oneOf":
 				schemas = slices.AppendSeq(schemas, value.Elements())
 			case "$ref":
-				if target := resolve(root, value.Text()); !slices.Contains(schemas, target) {
+				if target := definitions.Resolve(value); !slices.Contains(schemas, target) {
 					schemas = append(schemas, target)
 				}
 			}

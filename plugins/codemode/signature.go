@@ -3,7 +3,6 @@ package codemode
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // Past these bounds, a part of a schema is written as unknown.
@@ -46,19 +46,19 @@ func signature(definition rawjson.Value) string {
 // typeWriter writes schemas as types. What a $ref leads to is written once, under a
 // name, so neither cycles nor shared definitions make a signature outgrow its schema.
 type typeWriter struct {
-	root  rawjson.Value
 	named []namedType
-	// first is where the named types of root begin.
+	// first is where the named types of the current schema begin.
 	first int
 }
 
 type namedType struct{ ref, name, text string }
 
 func (w *typeWriter) document(root rawjson.Value) string {
-	w.root, w.first = root, len(w.named)
+	w.first = len(w.named)
+	definitions := schema.New(root)
 	text := w.write(root, "", 0)
 	for i := w.first; i < len(w.named); i++ {
-		target := resolve(root, w.named[i].ref)
+		target := definitions.Resolve(rawjson.String(w.named[i].ref))
 		written := w.write(target, "", 0) + comment(target)
 		w.named[i].text = written
 	}
@@ -198,27 +198,6 @@ func (w *typeWriter) name(ref string) string {
 	}
 	w.named = append(w.named, namedType{ref: ref, name: name})
 	return name
-}
-
-// resolve follows a JSON pointer into root. Any other reference leads nowhere.
-func resolve(root rawjson.Value, ref string) rawjson.Value {
-	pointer, err := url.PathUnescape(ref)
-	keys := strings.Split(pointer, "/")
-	if err != nil || keys[0] != "#" {
-		return ""
-	}
-	for _, key := range keys[1:] {
-		if i, err := strconv.Atoi(key); err == nil && root.IsArray() {
-			elements := slices.Collect(root.Elements())
-			if i < 0 || i >= len(elements) {
-				return ""
-			}
-			root = elements[i]
-		} else {
-			root = root.Get(strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~"))
-		}
-	}
-	return root
 }
 
 // grouped puts a type in parentheses if it may be a union or an intersection.

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // lenient accepts all that a model could read as JSON.
@@ -23,13 +24,13 @@ type walker struct {
 	text    string
 	decoder *jsontext.Decoder
 	level   int
-	// schema is that of the whole text, if it has one.
-	schema rawjson.Value
+	// schema is that of the whole text, which may be absent.
+	schema *schema.Schema
 	edits  []edit
 }
 
-func (s *secrets) newWalker(text string, schema rawjson.Value, level int) *walker {
-	return &walker{secrets: s, text: text, decoder: jsontext.NewDecoder(source(text), lenient...), level: level, schema: schema}
+func (s *secrets) newWalker(text string, output rawjson.Value, level int) *walker {
+	return &walker{secrets: s, text: text, decoder: jsontext.NewDecoder(source(text), lenient...), level: level, schema: schema.New(output)}
 }
 
 // inJSON returns the edits for data, in which any member may be a secret.
@@ -74,7 +75,7 @@ func (w *walker) scalar(value rawjson.Value, at int) {
 		return
 	}
 	edits := shift(w.inEscaped(content(value), w.level), 1)
-	if len(edits) > 0 && w.schema.Exists() {
+	if len(edits) > 0 && w.schema.Text().Exists() {
 		w.replace(value, at, rawjson.Value(apply(string(value), edits)))
 	} else {
 		w.edits = append(w.edits, shift(edits, at)...)
@@ -86,8 +87,8 @@ func (w *walker) replace(value rawjson.Value, at int, masked rawjson.Value) {
 	if value == rawjson.Null {
 		return
 	}
-	if w.schema.Exists() {
-		masked = schemaAt(w.schema, w.decoder.StackPointer()).fit(masked, value)
+	if w.schema.Text().Exists() {
+		masked = shapeAt(w.schema, w.decoder.StackPointer()).fit(masked, value)
 	}
 	w.edits = append(w.edits, edit{at, at + len(value), string(masked)})
 }

@@ -111,6 +111,7 @@ func TestMaskedContentFitsItsSchema(t *testing.T) {
 		{`{"type":"string","pattern":"^\\d{3}-(ab|cd)[A-Z]+$"}`, `"123-cdXY"`, `"000-abA"`},
 		{`{"anyOf":[{"type":"null"},{"type":"string","format":"uuid"},{"$ref":"#/$defs/n"}]}`, `12`, `5`},
 		{`{"type":"array","minItems":2,"items":{"$ref":"#/$defs/n"}}`, `[7,8,9]`, `[5,5]`},
+		{`{"$ref":"#/%24defs/n"}`, `12`, `5`},
 		{`{"type":"array","prefixItems":[{"type":"boolean"}]}`, `[true]`, `[false]`},
 		{`{"type":"object","required":["a"],"additionalProperties":{"type":"integer"}}`, `{"a":7,"b":8}`, `{"a":0}`},
 	} {

@@ -8,20 +8,21 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // maxParts ends a schema that refers to itself for ever.
 const maxParts = 64
 
-// schema is the parts of an outputSchema that may apply to one value.
-type schema struct {
-	root  rawjson.Value
+// A shape is the parts of an outputSchema that may apply to one value.
+type shape struct {
+	root  *schema.Schema
 	parts []rawjson.Value
 }
 
-func schemaAt(root rawjson.Value, at jsontext.Pointer) schema {
-	s := schema{root: root}
-	s.add(root)
+func shapeAt(root *schema.Schema, at jsontext.Pointer) shape {
+	s := shape{root: root}
+	s.add(root.Text())
 	for step := range at.Tokens() {
 		s = s.child(step)
 	}
@@ -29,7 +30,7 @@ func schemaAt(root rawjson.Value, at jsontext.Pointer) schema {
 }
 
 // add takes in a part, with all that it refers to and every branch that it has.
-func (s *schema) add(part rawjson.Value) {
+func (s *shape) add(part rawjson.Value) {
 	if !part.IsObject() || len(s.parts) >= maxParts {
 		return
 	}
@@ -37,13 +38,7 @@ func (s *schema) add(part rawjson.Value) {
 	for keyword, value := range part.Members() {
 		switch keyword {
 		case "$ref":
-			if pointer, local := strings.CutPrefix(value.Text(), "#"); local {
-				target := s.root
-				for step := range jsontext.Pointer(pointer).Tokens() {
-					target = enter(target, step)
-				}
-				s.add(target)
-			}
+			s.add(s.root.Resolve(value))
 		case "allOf", "anyOf", "oneOf":
 			for branch := range value.Elements() {
 				s.add(branch)
@@ -64,9 +59,9 @@ func enter(v rawjson.Value, step string) rawjson.Value {
 	return v.Get(step)
 }
 
-// child returns the schema of a member or an element.
-func (s schema) child(step string) schema {
-	child := schema{root: s.root}
+// child returns the shape of a member or an element.
+func (s shape) child(step string) shape {
+	child := shape{root: s.root}
 	for _, part := range s.parts {
 		items := part.Get("items")
 		tuple := part.Get("prefixItems")
@@ -82,7 +77,7 @@ func (s schema) child(step string) schema {
 }
 
 // of keeps the branches that a value of this kind can have matched.
-func (s schema) of(value rawjson.Value) schema {
+func (s shape) of(value rawjson.Value) shape {
 	s.parts = slices.DeleteFunc(slices.Clone(s.parts), func(part rawjson.Value) bool {
 		types := part.Get("type")
 		return types.Exists() && !slices.ContainsFunc(typesOf(value), func(name string) bool { return strings.Contains(string(types), name) })
@@ -105,7 +100,7 @@ func typesOf(value rawjson.Value) []string {
 }
 
 // get returns a keyword from the first part that has it.
-func (s schema) get(keyword string) rawjson.Value {
+func (s shape) get(keyword string) rawjson.Value {
 	for _, part := range s.parts {
 		if value := part.Get(keyword); value.Exists() {
 			return value
@@ -114,7 +109,7 @@ func (s schema) get(keyword string) rawjson.Value {
 	return ""
 }
 
-func (s schema) requires(name string) bool {
+func (s shape) requires(name string) bool {
 	for _, part := range s.parts {
 		for required := range part.Get("required").Elements() {
 			if required.Text() == name {

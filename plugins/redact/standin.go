@@ -18,7 +18,7 @@ const maxStandIn = 4096
 // fit returns the masked string where the schema accepts that, and otherwise a
 // stand-in that comes from the schema and tells no more of the original than its
 // kind. Clients throw away a whole result that does not fit.
-func (s schema) fit(masked, original rawjson.Value) rawjson.Value {
+func (s shape) fit(masked, original rawjson.Value) rawjson.Value {
 	if original == rawjson.Null {
 		return original
 	}
@@ -55,7 +55,7 @@ func (s schema) fit(masked, original rawjson.Value) rawjson.Value {
 }
 
 // number is the one nearest to zero that the schema allows.
-func (s schema) number() rawjson.Value {
+func (s shape) number() rawjson.Value {
 	bound := func(keyword string, otherwise float64) float64 {
 		if value := s.get(keyword); value.IsNumber() {
 			return value.Float()
@@ -77,7 +77,7 @@ func (s schema) number() rawjson.Value {
 	return "0"
 }
 
-func (s schema) fitString(masked rawjson.Value) rawjson.Value {
+func (s shape) fitString(masked rawjson.Value) rawjson.Value {
 	text := cmp.Or(sampleOf(s.get("format").Text()), masked.Text())
 	if expression := s.get("pattern").Text(); expression != "" {
 		if matched, err := regexp.MatchString(expression, text); err == nil && !matched {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // call is what a late expression reads, still as raw JSON.
@@ -117,7 +117,7 @@ func (c call) readPaths(raw rawjson.Value, schemas func() []rawjson.Value, paths
 // themselves or through a local $ref, allOf, anyOf or oneOf.
 func (c call) properties(schemas []rawjson.Value) map[string][]rawjson.Value {
 	properties := map[string][]rawjson.Value{}
-	followed := map[string]bool{}
+	root, followed := schema.New(c.schema), map[rawjson.Value]bool{}
 	for i := 0; i < len(schemas); i++ {
 		for keyword, value := range schemas[i].Members() {
 			switch keyword {
@@ -128,20 +128,12 @@ func (c call) properties(schemas []rawjson.Value) map[string][]rawjson.Value {
 			case "allOf", "anyOf", "oneOf":
 				schemas = slices.AppendSeq(schemas, value.Elements())
 			case "$ref":
-				if ref := value.Text(); !followed[ref] && (ref == "#" || strings.HasPrefix(ref, "#/")) {
-					followed[ref] = true
-					schemas = append(schemas, c.schema.Get(pointerKeys(ref)...))
+				if !followed[value] {
+					followed[value] = true
+					schemas = append(schemas, root.Resolve(value))
 				}
 			}
 		}
 	}
 	return properties
-}
-
-func pointerKeys(ref string) []string {
-	keys := strings.Split(ref, "/")[1:]
-	for i, key := range keys {
-		keys[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
-	}
-	return keys
 }

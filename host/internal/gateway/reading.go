@@ -3,9 +3,7 @@ package gateway
 import (
 	"bytes"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -13,6 +11,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // A message has one reading. Repeated keys are refused where it is parsed; this
@@ -68,7 +67,7 @@ type shape struct {
 }
 
 func newShape(root rawjson.Value) *shape {
-	refs := map[string]*shape{}
+	document, refs := schema.New(root), map[rawjson.Value]*shape{}
 	var fill func(s *shape, schema rawjson.Value) *shape
 	each := func(schemas rawjson.Value, named bool) (shapes []*shape) {
 		for e := range schemas.Elements() {
@@ -82,7 +81,7 @@ func newShape(root rawjson.Value) *shape {
 		}
 		return shapes
 	}
-	var unfilled []string
+	var unfilled []rawjson.Value
 	fill = func(s *shape, schema rawjson.Value) *shape {
 		for key, value := range schema.Members() {
 			switch key {
@@ -98,38 +97,19 @@ func newShape(root rawjson.Value) *shape {
 			case "allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas":
 				s.also = append(s.also, each(value, key == "dependentSchemas")...)
 			case "$ref":
-				ref := value.Text()
-				if refs[ref] == nil {
-					refs[ref], unfilled = new(shape), append(unfilled, ref)
+				if refs[value] == nil {
+					refs[value], unfilled = new(shape), append(unfilled, value)
 				}
-				s.also = append(s.also, refs[ref])
+				s.also = append(s.also, refs[value])
 			}
 		}
 		return s
 	}
 	s := fill(new(shape), root)
 	for i := 0; i < len(unfilled); i++ { //nolint:intrange // filling one may add more
-		fill(refs[unfilled[i]], resolve(root, unfilled[i]))
+		fill(refs[unfilled[i]], document.Resolve(unfilled[i]))
 	}
 	return s
-}
-
-// resolve follows a reference within the schema.
-func resolve(root rawjson.Value, ref string) rawjson.Value {
-	pointer, local := strings.CutPrefix(ref, "#")
-	pointer, err := url.PathUnescape(pointer)
-	if !local || err != nil {
-		return ""
-	}
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		elements := slices.Collect(root.Elements())
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(elements) {
-			root = elements[i]
-		} else {
-			root = root.Get(token)
-		}
-	}
-	return root
 }
 
 type reader struct {

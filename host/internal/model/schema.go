@@ -3,14 +3,11 @@ package model
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/belay-mcp/belay/sdk/rawjson"
+	"github.com/belay-mcp/belay/sdk/schema"
 )
 
 // maxBranches bounds the work on a root whose references loop or fan out.
@@ -60,7 +57,7 @@ func (t *tool) flatten() error {
 	if root == t.schema {
 		return nil
 	}
-	m := merger{root: t.schema, forms: map[string][]rawjson.Value{}}
+	m := merger{root: schema.New(t.schema), forms: map[string][]rawjson.Value{}}
 	required, err := m.visit(t.schema)
 	if err != nil {
 		return fmt.Errorf("this provider needs a plain object at the root of a schema, and %w", err)
@@ -82,7 +79,7 @@ func (t *tool) flatten() error {
 
 // A merger collects the properties that the branches of a root declare.
 type merger struct {
-	root   rawjson.Value
+	root   *schema.Schema
 	visits int
 	names  []string
 	forms  map[string][]rawjson.Value
@@ -103,7 +100,7 @@ func (m *merger) visit(schema rawjson.Value) ([]string, error) {
 	}
 	always := slices.Collect(schema.Get("allOf").Elements())
 	if ref := schema.Get("$ref"); ref.Exists() {
-		target := m.resolve(ref.Text())
+		target := m.root.Resolve(ref)
 		if !target.Exists() {
 			return nil, fmt.Errorf("its $ref %s leads nowhere inside the schema", ref)
 		}
@@ -148,21 +145,4 @@ func (m *merger) visitChoice(branches rawjson.Value) (common []string, err error
 		return nil, errors.New("none of its alternatives is an object")
 	}
 	return common, nil
-}
-
-func (m *merger) resolve(ref string) rawjson.Value {
-	u, err := url.Parse(ref)
-	if err != nil || !strings.HasPrefix(ref, "#/") {
-		return ""
-	}
-	value := m.root
-	for token := range jsontext.Pointer(u.Fragment).Tokens() {
-		elements := slices.Collect(value.Elements())
-		if i, err := strconv.Atoi(token); err == nil && 0 <= i && i < len(elements) {
-			value = elements[i]
-		} else {
-			value = value.Get(token)
-		}
-	}
-	return value
 }
