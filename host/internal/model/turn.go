@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -73,7 +74,7 @@ func ResultTurn(callID string, result rawjson.Value) Turn {
 
 // ErrorTurn returns the turn that tells the model why a call failed.
 func ErrorTurn(callID, reason string) Turn {
-	return ResultTurn(callID, `{"content":[{"type":"text","text":`+rawjson.String(reason)+`}],"isError":true}`)
+	return ResultTurn(callID, sdk.ErrorResult(reason))
 }
 
 // stored keeps strings as they were written, even with half a surrogate pair,

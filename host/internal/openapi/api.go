@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -115,7 +116,7 @@ func (a *API) Call(ctx context.Context, tool string, arguments rawjson.Value) (r
 func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value) (rawjson.Value, error) {
 	op, ok := a.operations[tool]
 	if !ok {
-		return failure(fmt.Sprintf("There is no tool %.100q.", tool)), nil
+		return sdk.ErrorResult(fmt.Sprintf("There is no tool %.100q.", tool)), nil
 	}
 	if a.timeout > 0 {
 		var cancel context.CancelFunc
@@ -124,7 +125,7 @@ func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, 
 	}
 	request, err := op.request(ctx, a.header, arguments)
 	if err != nil {
-		return failure(fmt.Sprintf("Nothing was sent: %v.", err)), nil
+		return sdk.ErrorResult(fmt.Sprintf("Nothing was sent: %v.", err)), nil
 	}
 	for name, value := range headers.Members() {
 		request.Header.Set(name, value.Text())

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -24,9 +25,9 @@ func readResult(response *http.Response) (rawjson.Value, error) {
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode)))
 	switch {
 	case response.StatusCode == http.StatusNotModified:
-		return result(textBlock(status)), nil
+		return sdk.TextResult(status), nil
 	case response.StatusCode/100 == 3:
-		return failure(status + ". The redirect was not followed: it leaves the API's origin, changes the method or never ends."), nil
+		return sdk.ErrorResult(status + ". The redirect was not followed: it leaves the API's origin, changes the method or never ends."), nil
 	}
 	var body []byte
 	tooLarge := response.ContentLength > maxResponse && response.Request.Method != http.MethodHead
@@ -38,14 +39,14 @@ func readResult(response *http.Response) (rawjson.Value, error) {
 	}
 	switch {
 	case tooLarge || len(body) > maxResponse:
-		return failure(fmt.Sprintf("%s. The call ran, but its response is larger than the limit of %d MiB. Ask for less.", status, maxResponse>>20)), nil
+		return sdk.ErrorResult(fmt.Sprintf("%s. The call ran, but its response is larger than the limit of %d MiB. Ask for less.", status, maxResponse>>20)), nil
 	case response.StatusCode/100 != 2:
 		if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
 			status += fmt.Sprintf(" (retry after %d seconds)", seconds)
 		}
-		return failure(strings.TrimSpace(status + "\n" + strings.ToValidUTF8(string(body), "\uFFFD"))), nil
+		return sdk.ErrorResult(strings.TrimSpace(status + "\n" + strings.ToValidUTF8(string(body), "\uFFFD"))), nil
 	case len(body) == 0:
-		return result(textBlock(status)), nil
+		return sdk.TextResult(status), nil
 	}
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	return success(mediaType, body), nil
@@ -55,7 +56,7 @@ func success(mediaType string, body []byte) rawjson.Value {
 	kind, _, _ := strings.Cut(mediaType, "/")
 	media := (kind == "image" || kind == "audio") && formatOf(mediaType) == formatBinary
 	if !media && utf8.Valid(body) {
-		out := result(textBlock(string(body)))
+		out := sdk.TextResult(string(body))
 		if value := rawjson.Own(body); formatOf(mediaType) == formatJSON && value.IsObject() && rawjson.Check(value) == nil {
 			return out.With("structuredContent", value.Compact())
 		}
@@ -71,16 +72,8 @@ func success(mediaType string, body []byte) rawjson.Value {
 	return result(rawjson.Value(`{"type":"resource"}`).With("resource", block.Value()))
 }
 
-func textBlock(text string) rawjson.Value {
-	return rawjson.Value(`{"type":"text"}`).With("text", rawjson.String(text))
-}
-
 func result(block rawjson.Value) rawjson.Value {
 	return rawjson.EmptyObject.With("content", rawjson.Array(block))
-}
-
-func failure(text string) rawjson.Value {
-	return result(textBlock(text)).With("isError", rawjson.True)
 }
 
 // transportError says what kind of failure err is. Its own text is never used,
