@@ -12,6 +12,9 @@ import (
 type step struct {
 	turns    []Turn
 	messages []rawjson.Value
+	// images are all of its results', and the messages lack the first dropped of them.
+	images  []imageSize
+	dropped int
 }
 
 // messages returns the conversation in the API's form. A step is converted
@@ -20,23 +23,39 @@ func (r *remote) messages(turns []Turn) ([]rawjson.Value, error) {
 	if len(turns) == 0 {
 		return nil, errors.New("the conversation is empty")
 	}
-	messages := make([]rawjson.Value, 0, len(turns))
-	for i, start := 0, 0; start < len(turns); i++ {
+	i := 0
+	for start := 0; start < len(turns); i++ {
 		end := start + 1
 		for end < len(turns) && turns[end].Role == RoleTool {
 			end++
 		}
 		if i == len(r.steps) || !slices.EqualFunc(r.steps[i].turns, turns[start:end], sameTurn) {
-			converted, err := r.convert(turns[start], turns[start+1:end])
+			kept := slices.Clone(turns[start:end])
+			kept[0].Calls = slices.Clone(kept[0].Calls)
+			converted, err := r.convert(kept, 0)
 			if err != nil {
 				return nil, fmt.Errorf("turn %d of the conversation: %w", start+1, err)
 			}
-			kept := slices.Clone(turns[start:end])
-			kept[0].Calls = slices.Clone(kept[0].Calls)
-			r.steps = append(r.steps[:i], step{kept, converted})
+			r.steps = append(r.steps[:i], converted)
 		}
-		messages = append(messages, r.steps[i].messages...)
 		start = end
+	}
+	return r.join(r.steps[:i])
+}
+
+// join returns the messages of steps, without the images that a request has no room for.
+func (r *remote) join(steps []step) (messages []rawjson.Value, err error) {
+	messages = make([]rawjson.Value, 0, 2*len(steps))
+	over := surplus(steps)
+	for i, s := range steps {
+		dropped := min(over, len(s.images))
+		if over -= dropped; dropped != s.dropped {
+			if s, err = r.convert(s.turns, dropped); err != nil {
+				return nil, err
+			}
+			steps[i] = s
+		}
+		messages = append(messages, s.messages...)
 	}
 	return messages, nil
 }
@@ -46,16 +65,19 @@ func sameTurn(a, b Turn) bool {
 		a.CallID == b.CallID && a.Result == b.Result && slices.Equal(a.Calls, b.Calls)
 }
 
-func (r *remote) convert(turn Turn, answers []Turn) ([]rawjson.Value, error) {
+// convert makes a step of turns, and leaves out the first drop of its images.
+func (r *remote) convert(turns []Turn, drop int) (step, error) {
+	s, turn, answers := step{turns: turns, dropped: drop}, turns[0], turns[1:]
 	switch {
 	case turn.Role != RoleUser && turn.Role != RoleAssistant:
-		return nil, fmt.Errorf("the role %q cannot stand here", turn.Role)
+		return s, fmt.Errorf("the role %q cannot stand here", turn.Role)
 	case len(answers) != len(turn.Calls):
-		return nil, fmt.Errorf("it has %d calls but %d results", len(turn.Calls), len(answers))
+		return s, fmt.Errorf("it has %d calls but %d results", len(turn.Calls), len(answers))
 	case turn.Role == RoleUser && turn.Text == "":
-		return nil, errors.New("the user's text is empty")
+		return s, errors.New("the user's text is empty")
 	case turn.Role == RoleUser:
-		return []rawjson.Value{r.dialect.user(turn.Text)}, nil
+		s.messages = []rawjson.Value{r.dialect.user(turn.Text)}
+		return s, nil
 	}
 
 	foreign := turn.Native.API != r.dialect.api() || turn.Native.Model != r.endpoint.String()
@@ -63,7 +85,7 @@ func (r *remote) convert(turn Turn, answers []Turn) ([]rawjson.Value, error) {
 		turn.Native = Native{}
 		// Every API refuses an empty message.
 		if turn.Text == "" && len(turn.Calls) == 0 {
-			return nil, nil
+			return s, nil
 		}
 	}
 	// Results go in the order of the calls, which is all that Gemini matches by.
@@ -73,17 +95,21 @@ func (r *remote) convert(turn Turn, answers []Turn) ([]rawjson.Value, error) {
 		call := &turn.Calls[i]
 		at := slices.IndexFunc(answers, func(t Turn) bool { return t.CallID == call.ID })
 		if at < 0 {
-			return nil, fmt.Errorf("call %q has no result", call.ID)
+			return s, fmt.Errorf("call %q has no result", call.ID)
 		}
 		call.Tool = plainName(call.Tool)
 		if foreign {
 			call.ID = plainName(call.ID)
 		}
 		results[i] = newResult(*call, answers[at].Result)
+		for _, image := range results[i].images {
+			s.images = append(s.images, image.size)
+		}
+		drop -= results[i].drop(drop)
 	}
-	messages := r.dialect.assistant(turn)
+	s.messages = r.dialect.assistant(turn)
 	if len(results) > 0 {
-		messages = append(messages, r.dialect.results(turn, results)...)
+		s.messages = append(s.messages, r.dialect.results(turn, results)...)
 	}
-	return messages, nil
+	return s, nil
 }

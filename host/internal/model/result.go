@@ -2,17 +2,11 @@ package model
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
-
-// maxImage is the length of base64 that every provider takes for one image.
-const maxImage = 5 << 20
 
 // A result is an MCP result, reduced to what a model can read.
 type result struct {
@@ -21,12 +15,8 @@ type result struct {
 	// text is never empty.
 	text   string
 	images []image
-}
-
-type image struct {
-	mediaType string
-	// data is base64.
-	data string
+	// dropped is how many images stood before these.
+	dropped int
 }
 
 func newResult(call Call, value rawjson.Value) result {
@@ -67,21 +57,6 @@ func (r *result) read(block rawjson.Value) string {
 	}
 }
 
-// attach keeps data if it is an image. The bytes decide, not the declared type:
-// one image that a provider refuses would fail every later turn too.
-func (r *result) attach(declared, data string) string {
-	if len(data) > maxImage {
-		return fmt.Sprintf("[%s left out: over %d MiB as base64]", cmp.Or(declared, "data"), maxImage>>20)
-	}
-	decoded, err := base64.StdEncoding.DecodeString(data)
-	mediaType := http.DetectContentType(decoded)
-	if err != nil || !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType) {
-		return fmt.Sprintf("[%s left out: not a PNG, JPEG, GIF or WebP image]", cmp.Or(declared, "data"))
-	}
-	r.images = append(r.images, image{mediaType, base64.StdEncoding.EncodeToString(decoded)})
-	return fmt.Sprintf("[image %d]", len(r.images))
-}
-
 // markedText is the text for an API that has no flag for a failed call.
 func (r result) markedText() string {
 	if r.failed {
@@ -92,9 +67,5 @@ func (r result) markedText() string {
 
 // caption introduces an image that cannot stand inside its result.
 func (r result) caption(i int) string {
-	return fmt.Sprintf("[image %d] from the result of the tool %s (%s), not from the user:", i+1, r.call.Tool, r.call.ID)
-}
-
-func (i image) url() string {
-	return "data:" + i.mediaType + ";base64," + i.data
+	return fmt.Sprintf("[image %d] from the result of the tool %s (%s), not from the user:", r.dropped+i+1, r.call.Tool, r.call.ID)
 }
