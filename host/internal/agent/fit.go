@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay-mcp/belay/host/internal/model"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -25,13 +26,11 @@ func fit(result rawjson.Value) rawjson.Value {
 		return result
 	}
 	room := allowance{text: maxText, binary: maxBinary}
-	hasText := false
 	for block := range result.Get("content").Elements() {
-		hasText = hasText || (block.Get("type").Text() == "text" && strings.TrimSpace(block.Get("text").Text()) != "")
 		room.add(block.With("_meta", ""))
 	}
-	if structured := result.Get("structuredContent"); structured.Exists() && !hasText {
-		room.add(sdk.TextBlock(string(structured.Compact())))
+	if structured := model.Unsaid(result); structured != "" {
+		room.add(sdk.TextBlock(structured))
 	}
 	if room.lost > 0 {
 		room.blocks = append(room.blocks, sdk.TextBlock(fmt.Sprintf(

@@ -19,15 +19,17 @@ func TestFit(t *testing.T) {
 		keeps  string
 		cut    bool
 	}{
-		"a small result":            {`{"content":[],"other":1.10}`, `"other":1.10`, false},
-		"a long error":              {sdk.ErrorResult(long), `"isError":true`, true},
-		"a long resource":           {content(`{"type":"resource","resource":{"uri":"u","text":"` + rawjson.Value(long) + `"}}`), `"uri":"u","text":"xx`, true},
-		"only structured content":   {`{"structuredContent":{"a":"` + rawjson.Value(long) + `"}}`, `{\"a\":\"xx`, true},
-		"structure beside its text": {sdk.TextResult("short").With("structuredContent", rawjson.String(long)), "short", false},
-		"countless blocks":          {`{"content":[` + rawjson.Value(strings.Repeat(`{"type":"text","text":"a"},`, maxText)) + `{}]}`, `"a"`, true},
-		"an image":                  {content(image(maxText)), string(image(maxText)), false},
-		"too large an image":        {content(image(maxBinary), sdk.TextBlock("after")), "after", true},
-		"a repeated key":            {`{"content":[],"a":1,"a":2}`, `\"a\":2`, false},
+		"a small result":             {`{"content":[],"other":1.10}`, `"other":1.10`, false},
+		"a long error":               {sdk.ErrorResult(long), `"isError":true`, true},
+		"a long resource":            {content(`{"type":"resource","resource":{"uri":"u","text":"` + rawjson.Value(long) + `"}}`), `"uri":"u","text":"xx`, true},
+		"only structured content":    {`{"structuredContent":{"a":"` + rawjson.Value(long) + `"}}`, `{\"a\":\"xx`, true},
+		"structure beside its text":  {sdk.TextResult(long[:maxText*3/4]).With("structuredContent", rawjson.String(long[:maxText*3/4])), "xx", false},
+		"structure beside a summary": {sdk.TextResult("short").With("structuredContent", rawjson.String(long)), `"\"xx`, true},
+		"an image in both":           {content(image(maxText)).With("structuredContent", content(image(maxText))), "[see above]", false},
+		"countless blocks":           {`{"content":[` + rawjson.Value(strings.Repeat(`{"type":"text","text":"a"},`, maxText)) + `{}]}`, `"a"`, true},
+		"an image":                   {content(image(maxText)), string(image(maxText)), false},
+		"too large an image":         {content(image(maxBinary), sdk.TextBlock("after")), "after", true},
+		"a repeated key":             {`{"content":[],"a":1,"a":2}`, `\"a\":2`, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := fit(c.result)

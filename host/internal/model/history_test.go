@@ -201,3 +201,16 @@ func TestABrokenConversationIsNotSent(t *testing.T) {
 	}
 	equal(t, len(m.all()), 0)
 }
+
+func TestStructuredContentIsSentUnlessTheTextSaysIt(t *testing.T) {
+	const rows = `{"rows":[{"id":1,"name":"Ada"},{"id":2,"name":"Grace"},{"id":3,"name":"Edsger"}]}`
+	const picture = `{"content":[{"type":"image","data":"` + pixel + `"}]}`
+	for result, want := range map[rawjson.Value]string{
+		textResult(rows).With("structuredContent", rows):              rows,
+		textResult("ok").With("structuredContent", `{"result":"ok"}`): "ok",
+		textResult("Found 3.").With("structuredContent", rows):        "Found 3.\n" + rows,
+		rawjson.Value(picture).With("structuredContent", picture):     "[image 1]\n" + `{"content":[{"type":"image","data":"[see above]"}]}`,
+	} {
+		equal(t, newResult(Call{}, result).text, want)
+	}
+}

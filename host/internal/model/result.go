@@ -8,6 +8,14 @@ import (
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
+const (
+	// wrapping is what structured content may add to a text without saying more,
+	// as {"result": …} does.
+	wrapping = 16
+	// minBinary is the length from which equal strings are no coincidence.
+	minBinary = 64
+)
+
 // A result is an MCP result, reduced to what a model can read.
 type result struct {
 	call   Call
@@ -22,20 +30,44 @@ type result struct {
 func newResult(call Call, value rawjson.Value) result {
 	r := result{call: call, failed: value.Get("isError").Bool()}
 	var texts []string
-	hasText := false
 	for block := range value.Get("content").Elements() {
 		text := r.read(block)
 		if strings.TrimSpace(text) != "" {
 			texts = append(texts, text)
-			hasText = hasText || block.Get("type").Text() == "text"
 		}
 	}
-	// Where there is text, MCP has it say what the structured content says.
-	if structured := value.Get("structuredContent"); structured.Exists() && !hasText {
-		texts = append(texts, string(structured.Compact()))
+	if structured := Unsaid(value); structured != "" {
+		texts = append(texts, structured)
 	}
 	r.text = cmp.Or(strings.Join(texts, "\n"), "[no content]")
 	return r
+}
+
+// Unsaid returns the JSON of a result's structured content, unless its text can be
+// taken to say the same. MCP asks for that, but some servers write only a summary,
+// and some repeat an image's base64, which is no use as text.
+func Unsaid(result rawjson.Value) string {
+	structured := result.Get("structuredContent")
+	if !structured.Exists() || structured == rawjson.Null {
+		return ""
+	}
+	text, said := string(structured.Compact()), 0
+	var binary []string
+	for block := range result.Get("content").Elements() {
+		if written := cmp.Or(block.Get("text"), block.Get("resource", "text")); strings.TrimSpace(written.Text()) != "" {
+			said += len(written)
+		}
+		if data := cmp.Or(block.Get("data"), block.Get("resource", "blob")); data.IsString() && len(data) > minBinary && len(binary) < manyImages {
+			binary = append(binary, string(data))
+		}
+	}
+	for _, data := range binary {
+		text = strings.ReplaceAll(text, data, `"[see above]"`)
+	}
+	if said > 0 && 2*said+wrapping >= len(text) {
+		return ""
+	}
+	return text
 }
 
 // read returns the text for a content block, and keeps its image.
