@@ -17,7 +17,7 @@ import (
 // contextFull is how providers say that the input is too long. Only OpenAI has a
 // code for it.
 var contextFull = []string{
-	"context_length_exceeded", "context window", "context length", "context size",
+	"context_length_exceeded", "context window", "context length", "context size", "context limit",
 	"prompt is too long", "exceeds the maximum number of tokens",
 }
 

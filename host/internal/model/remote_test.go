@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -105,6 +106,44 @@ func TestRetries(t *testing.T) {
 		_, err := f.start(t, slices.Repeat([]http.HandlerFunc{busy}, retries+1)...).model(t).Next(t.Context(), ask())
 		fails(t, err, "HTTP 429: slow down")
 	})
+}
+
+// inMemory serves requests without a socket, which a fake clock cannot wait for.
+type inMemory http.HandlerFunc
+
+func (handle inMemory) RoundTrip(request *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	handle(recorder, request)
+	response := recorder.Result()
+	response.Request = request
+	return response, nil
+}
+
+func TestARetryWaitsAsLongAsRetryAfterAsks(t *testing.T) {
+	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
+	eachAPI(t, func(t *testing.T, f fake) {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			handlers := []http.HandlerFunc{
+				status(429, "{}", "Retry-After", "37"),
+				status(503, "{}", "Retry-After", start.Add(90*time.Second).UTC().Format(http.TimeFormat)),
+				events(f.answer()...),
+			}
+			var times []time.Duration
+			http.DefaultTransport = inMemory(func(w http.ResponseWriter, r *http.Request) {
+				times = append(times, time.Since(start))
+				handlers[len(times)-1](w, r)
+			})
+			must(f.open(t, "http://127.0.0.1", Settings{}).Next(t.Context(), ask()))(t)
+			equal(t, fmt.Sprint(times), "[0s 37s 1m30s]")
+		})
+	})
+}
+
+func TestNoRoomForTheAnswerIsAFullContext(t *testing.T) {
+	m := fakeAnthropic.start(t, status(400, `{"error":{"message":"input length and max_tokens exceed context limit: 190000 + 32000 > 200000"}}`))
+	_, err := m.model(t).Next(t.Context(), ask())
+	equal(t, errors.Is(err, ErrContextFull), true)
 }
 
 func TestGeminiWaitsAsLongAsItIsAsked(t *testing.T) {
