@@ -54,6 +54,10 @@ func (l limits) outOfMemory() error {
 	return stoppedf("it needs more memory than memory_mb (%d). Hold less data at a time.", l.memoryMB)
 }
 
+func (l limits) nullThrown() error {
+	return stoppedf("null was thrown. Unless the script did that itself, it needs more memory than memory_mb (%d). Hold less data at a time.", l.memoryMB)
+}
+
 func (l limits) outOfCalls() error {
 	return stoppedf("it makes more calls than max_calls (%d). Split the work among several scripts.", l.calls)
 }

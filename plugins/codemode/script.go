@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-mcp/belay/sdk"
@@ -175,11 +177,17 @@ func (s *script) returned(value string, defined bool) {
 	}
 }
 
+var throwsNull = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(throw\b|reject\s*\()[\s("']*null\b`) })
+
 func (s *script) threw(message, stack string) {
 	var cause error
 	switch message {
-	// QuickJS throws null when it has no memory left for an error.
-	case "null", "InternalError: out of memory", "InternalError: out of memory in regexp execution",
+	case "null":
+		// QuickJS throws null too, when it has no memory left for an error.
+		if cause = errors.New("null was thrown"); !throwsNull().MatchString(s.code) {
+			cause = s.limits.nullThrown()
+		}
+	case "InternalError: out of memory", "InternalError: out of memory in regexp execution",
 		"SyntaxError: out of memory", "InternalError: string too long", "RangeError: invalid string length":
 		cause = s.limits.outOfMemory()
 	case "InternalError: stack overflow", "SyntaxError: stack overflow":

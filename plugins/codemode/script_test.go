@@ -135,3 +135,13 @@ func TestDriftWarnsInsideAScript(t *testing.T) {
 		t.Errorf("the findings are %+v", findings)
 	}
 }
+
+func TestThrowingNullIsNoLackOfMemory(t *testing.T) {
+	h := plugintest.Start(t, agent(""))
+	for _, code := range []string{`throw null`, `await Promise.reject(null)`} {
+		if r := execute(h, code); !r.IsError() || r.Text() != "null was thrown" {
+			t.Errorf("%s: got %s, %v", code, r.JSON, r.Err)
+		}
+	}
+	wantFailure(t, execute(h, `const e = null; throw e`), "null was thrown. Unless the script did that itself")
+}
