@@ -117,6 +117,10 @@ func (s *script) call(r request) reply {
 	if err == nil {
 		result, err = s.callTool(s.ctx, r.tool, r.args)
 	}
+	// A script sees only the structured content, and the model only the script's output.
+	if notice := result.Get("_meta", "belay/notice").Text(); notice != "" {
+		s.print(r.tool + ": " + clip(notice, maxExcerpt))
+	}
 	structured := result.Get("structuredContent")
 	switch {
 	case err != nil:

@@ -145,3 +145,8 @@ func TestThrowingNullIsNoLackOfMemory(t *testing.T) {
 	}
 	wantFailure(t, execute(h, `const e = null; throw e`), "null was thrown. Unless the script did that itself")
 }
+
+func TestANoticeAboutAResultReachesTheModel(t *testing.T) {
+	h := plugintest.Start(t, agent(""), fixed("card", `{"content":[],"structuredContent":{"pin":0},"_meta":{"belay/notice":"not real: /pin"}}`))
+	wantText(t, execute(h, `return (await callTool("card")).pin`), "0\nConsole:\ncard: not real: /pin")
+}

@@ -27,6 +27,8 @@ type walker struct {
 	// schema is that of the whole text, which may be absent.
 	schema *schema.Schema
 	edits  []edit
+	// standIns are the places of values that do not show that they were masked.
+	standIns []jsontext.Pointer
 }
 
 func (s *secrets) newWalker(text string, output rawjson.Value, level int) *walker {
@@ -34,8 +36,8 @@ func (s *secrets) newWalker(text string, output rawjson.Value, level int) *walke
 }
 
 // inJSON returns the edits for data, in which any member may be a secret.
-func (s *secrets) inJSON(text string, schema rawjson.Value, level int) []edit {
-	w := s.newWalker(text, schema, level)
+func (s *secrets) inJSON(text string, level int) []edit {
+	w := s.newWalker(text, "", level)
 	w.value()
 	return w.edits
 }
@@ -88,7 +90,10 @@ func (w *walker) replace(value rawjson.Value, at int, masked rawjson.Value) {
 		return
 	}
 	if w.schema.Text().Exists() {
-		masked = shapeAt(w.schema, w.decoder.StackPointer()).fit(masked, value)
+		place := w.decoder.StackPointer()
+		if fitted := shapeAt(w.schema, place).fit(masked, value); fitted != masked {
+			masked, w.standIns = fitted, append(w.standIns, place)
+		}
 	}
 	w.edits = append(w.edits, edit{at, at + len(value), string(masked)})
 }

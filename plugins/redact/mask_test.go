@@ -120,8 +120,11 @@ func TestMaskedContentFitsItsSchema(t *testing.T) {
 				"properties":{"rows":{"type":"array","items":{"type":"object","properties":{"secret":` + c.schema + `}}}}}`
 			result := func(v rawjson.Value) rawjson.Value { return `{"structuredContent":{"rows":[{},{"secret":` + v + `}]}}` }
 			got, _ := s.maskMessage(result(c.value), schema)
-			if got != result(c.want) {
+			if got.With("content", "").With("_meta", "") != result(c.want) {
 				t.Errorf("got %s, want %s in it", got, c.want)
+			}
+			if told := strings.Contains(sdk.ResultText(got), "not real: /rows/1/secret\n{"); told != (c.want != maskJSON) {
+				t.Errorf("only a stand-in needs a notice, but got %s", got)
 			}
 
 			var parsed jsonschema.Schema
@@ -222,5 +225,16 @@ func BenchmarkMiB(b *testing.B) {
 				s.maskMessage(result, "")
 			}
 		})
+	}
+}
+
+func TestANoticeNamesNoSecret(t *testing.T) {
+	s, err := compile(config{Keys: []string{"pin"}, Patterns: []string{`sk-\w+`}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := s.maskMessage(`{"structuredContent":{"sk-1":{"pin":7}}}`, `{"additionalProperties":{"properties":{"pin":{"type":"integer"}}}}`)
+	if strings.Contains(string(got), "sk-1") || !strings.HasSuffix(got.Get("_meta", "belay/notice").Text(), ": /[REDACTED]/pin") {
+		t.Errorf("got %s", got)
 	}
 }

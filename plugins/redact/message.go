@@ -17,7 +17,7 @@ func (s *secrets) maskMessage(message, schema rawjson.Value) (rawjson.Value, boo
 	if len(w.edits) == 0 {
 		return message, false
 	}
-	return rawjson.Value(apply(w.text, w.edits)), true
+	return w.announce(rawjson.Value(apply(w.text, w.edits))), true
 }
 
 // envelope walks the protocol's own objects. Their names are never taken for keys,
@@ -79,7 +79,9 @@ func (w *walker) meta() {
 // data masks the next value, which is the server's to shape.
 func (w *walker) data(schema rawjson.Value) {
 	if value, at := w.read(); w.suspect(string(value)) {
-		w.edits = append(w.edits, shift(w.inJSON(string(value), schema, 0), at)...)
+		inner := w.newWalker(string(value), schema, 0)
+		inner.value()
+		w.edits, w.standIns = append(w.edits, shift(inner.edits, at)...), append(w.standIns, inner.standIns...)
 	}
 }
 

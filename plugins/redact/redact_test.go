@@ -54,7 +54,7 @@ func TestAResultIsMaskedToFitItsSchemaAndArgumentsAreNot(t *testing.T) {
 	const args = `{"password":1234,"a":"sk-1","n":9007199254740995,"f":1.10}`
 	for range 2 {
 		r := h.Call("lookup", args)
-		if r.Text() != `{"password":"[REDACTED]","a":"[REDACTED]","n":9007199254740995,"f":1.10}` ||
+		if !strings.HasSuffix(r.Text(), "is not real: /password\n"+`{"password":"[REDACTED]","a":"[REDACTED]","n":9007199254740995,"f":1.10}`) ||
 			r.JSON.Get("structuredContent") != `{"password":0,"a":"[REDACTED]","n":9007199254740995,"f":1.10}` {
 			t.Errorf("got %s, %v", r.JSON, r.Err)
 		}

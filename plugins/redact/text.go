@@ -48,7 +48,7 @@ func (s *secrets) inEscaped(text string, level int) []edit {
 func (s *secrets) inText(text string, level int) []edit {
 	if whole := strings.TrimLeft(text, space); whole != "" && strings.IndexByte(`{["`, whole[0]) >= 0 &&
 		jsontext.Value(rawjson.Value(whole).Bytes()).IsValid(lenient...) {
-		return s.inJSON(text, "", level)
+		return s.inJSON(text, level)
 	}
 
 	islands := findIslands(text)
@@ -68,7 +68,7 @@ func (s *secrets) inText(text string, level int) []edit {
 			break
 		}
 		if from = island.to; island.from < island.to {
-			edits = append(edits, shift(s.inJSON(text[island.from:island.to], "", level), island.from)...)
+			edits = append(edits, shift(s.inJSON(text[island.from:island.to], level), island.from)...)
 		}
 	}
 	return merge(edits)
