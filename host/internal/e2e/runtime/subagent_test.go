@@ -2,7 +2,9 @@ package runtime
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -133,4 +135,51 @@ func TestASubAgentNeedsAModelButItsKeyOnlyToRun(t *testing.T) {
 		equal(t, status, c.status)
 		contains(t, stdout+stderr, c.want)
 	}
+}
+
+func TestARuleOnASubAgentsToolValidatesAndApplies(t *testing.T) {
+	t.Parallel()
+	const rule = `agents = ["helper"]
+		plugin "policy" {
+			rule "no-payroll" {
+				tools  = ["helper"]
+				when   = strcontains(args.task, "payroll")
+				action = "deny"
+				reason = "Not payroll."
+			}
+		}`
+	outer, inner := replay(t, calls(`helper {"task":"read payroll"}`, delegate), says("Done.")), replay(t, says("Found."))
+	dir := e2e.Dir(t, agent("a", outer, rule)+agent("helper", inner, ""))
+	_, stderr, status := e2e.Run(t, dir, "validate")
+	equal(t, stderr, "")
+	equal(t, status, 0)
+	run(t, dir, 0, "go")
+	contains(t, strings.Join(said(outer.last(), "tool"), "|"), "Not payroll.", "|Found.")
+	equal(t, len(inner.got()), 1)
+}
+
+func TestASubAgentsCallsJoinTheSessionOfAHandle(t *testing.T) {
+	t.Parallel()
+	const handles = "plugin \"session\" { handles = true }\n"
+	s, inner := newServer(t), replay(t, calls("echo"), says("Found."))
+	dir := e2e.Dir(t, "agent \"door\" {\nagents = [\"helper\"]\n"+handles+"}\n"+agent("helper", inner, handles+s.Block("s", "")))
+	first, _, _ := e2e.Run(t, dir, "call", "-a", "door", "helper", `{"task":"find it"}`)
+	handle := regexp.MustCompile(`ses_[\w-]+`).FindString(first)
+	second, stderr, _ := e2e.Run(t, dir, "call", "-a", "door", "helper", fmt.Sprintf(`{"task":"again","session_id":%q}`, handle))
+	equal(t, second+stderr, "Found.\n")
+	for _, request := range inner.got() {
+		lacks(t, string(request), "session_id", "ses_")
+	}
+
+	outer, parents := map[rawjson.Value]bool{}, map[rawjson.Value]bool{}
+	for _, event := range trail(t, dir) {
+		equal(t, event.Get("session_id").Text(), handle)
+		if event.Get("agent").Text() == "door" {
+			outer[event.Get("call_id")] = true
+		} else {
+			parents[event.Get("parent_id")] = true
+		}
+	}
+	equal(t, len(outer), 2)
+	equal(t, maps.Equal(outer, parents), true)
 }
