@@ -23,12 +23,21 @@ type Env struct {
 	// Log writes to the host's log.
 	Log   hclog.Logger
 	State State
+
+	elsewhere *protocol.Server
+}
+
+// AllowedElsewhere reports whether the plugin is declared for every agent, and
+// another agent may have the tool. Its name in a setting is then no mistake.
+func (e Env) AllowedElsewhere(tool string) bool {
+	allow := Value{e.elsewhere.GetAllow()}
+	return e.elsewhere != nil && (!allow.IsSet() || slices.ContainsFunc(allow.Elements(), func(name Value) bool { return name.JSON().Text() == tool }))
 }
 
 func newEnv(c *protocol.Configuration, conn *conn) Env {
 	return Env{
 		Agent: c.Agent, Audit: c.Audit, AllowOnFailure: c.AllowOnFailure, Validate: c.Validate,
-		ConfigDir: c.ConfigDir, DataDir: c.DataDir, Log: conn.log, State: State{conn},
+		ConfigDir: c.ConfigDir, DataDir: c.DataDir, Log: conn.log, State: State{conn}, elsewhere: c.Elsewhere,
 	}
 }
 

@@ -68,7 +68,7 @@ func (c config) warnings() error {
 		case name == toolSearch || name == toolGetSchema || name == toolExecute:
 			warnings = append(warnings, at.Warnf("codemode has a tool named %q itself", name).
 				Detail("Only one tool can be offered under a name. Give the server a prefix, or call the tool from a script."))
-		case !slices.ContainsFunc(c.Servers, func(s sdk.Server) bool { return s.Allows(name) }):
+		case !c.AllowedElsewhere(name) && !slices.ContainsFunc(c.Servers, func(s sdk.Server) bool { return s.Allows(name) }):
 			warnings = append(warnings, at.Warnf("no server allows the tool %q", name).
 				Detail("Use the server's own name for the tool, without prefix, and add it to allow."))
 		}

@@ -16,6 +16,7 @@ import (
 func Serve() { sdk.Plugin[config]{Name: "policy", Setup: setup, OneCore: true}.Serve() }
 
 type config struct {
+	sdk.Env
 	Rules   []rule       `hcl:"rule,block"`
 	Servers []sdk.Server `hcl:",servers"`
 }

@@ -67,7 +67,7 @@ func (c config) check() error {
 			add(at.At("tools").Errorf("Rule %q can never apply: it names no tool", r.Name).Detail("Name its tools, or leave tools out for all of them."))
 		}
 		for j, tool := range r.Tools {
-			if !slices.ContainsFunc(c.Servers, func(s sdk.Server) bool { return offers(s, tool) }) {
+			if !c.AllowedElsewhere(tool) && !slices.ContainsFunc(c.Servers, func(s sdk.Server) bool { return offers(s, tool) }) {
 				add(at.At("tools", strconv.Itoa(j)).Errorf("Rule %q can never apply to %q, which is in no server's allow", r.Name, tool).
 					Detail("Use the server's own name for the tool, without a prefix, or add it to allow."))
 			}

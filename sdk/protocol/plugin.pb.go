@@ -538,7 +538,11 @@ type Configuration struct {
 	DataDir string `protobuf:"bytes,7,opt,name=data_dir,json=dataDir,proto3" json:"data_dir,omitempty"`
 	// Set under `belay validate`: values may be unknown, nothing may be written,
 	// and no exchange will follow.
-	Validate      bool `protobuf:"varint,8,opt,name=validate,proto3" json:"validate,omitempty"`
+	Validate bool `protobuf:"varint,8,opt,name=validate,proto3" json:"validate,omitempty"`
+	// Set for a plugin that is declared for every agent, whose settings may name
+	// tools that only other agents have. It stands for all of their servers
+	// together, and has only `allow`.
+	Elsewhere     *Server `protobuf:"bytes,9,opt,name=elsewhere,proto3" json:"elsewhere,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -627,6 +631,13 @@ func (x *Configuration) GetValidate() bool {
 		return x.Validate
 	}
 	return false
+}
+
+func (x *Configuration) GetElsewhere() *Server {
+	if x != nil {
+		return x.Elsewhere
+	}
+	return nil
 }
 
 type Server struct {
@@ -3324,7 +3335,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\aCommand\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05usage\x18\x02 \x01(\tR\x05usage\x12\x18\n" +
-	"\asummary\x18\x03 \x01(\tR\asummary\"\xa2\x02\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary\"\xd9\x02\n" +
 	"\rConfiguration\x122\n" +
 	"\bsettings\x18\x01 \x01(\v2\x16.belay.plugin.v1.ValueR\bsettings\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x121\n" +
@@ -3334,7 +3345,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"config_dir\x18\x06 \x01(\tR\tconfigDir\x12\x19\n" +
 	"\bdata_dir\x18\a \x01(\tR\adataDir\x12\x1a\n" +
-	"\bvalidate\x18\b \x01(\bR\bvalidate\"\x90\x01\n" +
+	"\bvalidate\x18\b \x01(\bR\bvalidate\x125\n" +
+	"\telsewhere\x18\t \x01(\v2\x17.belay.plugin.v1.ServerR\telsewhere\"\x90\x01\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12,\n" +
@@ -3629,63 +3641,64 @@ var file_plugin_proto_depIdxs = []int32{
 	4,  // 5: belay.plugin.v1.Block.schema:type_name -> belay.plugin.v1.Schema
 	10, // 6: belay.plugin.v1.Configuration.settings:type_name -> belay.plugin.v1.Value
 	9,  // 7: belay.plugin.v1.Configuration.servers:type_name -> belay.plugin.v1.Server
-	10, // 8: belay.plugin.v1.Server.allow:type_name -> belay.plugin.v1.Value
-	10, // 9: belay.plugin.v1.Server.claimed:type_name -> belay.plugin.v1.Value
-	36, // 10: belay.plugin.v1.Value.list:type_name -> belay.plugin.v1.Value.List
-	37, // 11: belay.plugin.v1.Value.object:type_name -> belay.plugin.v1.Value.Object
-	11, // 12: belay.plugin.v1.Value.late:type_name -> belay.plugin.v1.Late
-	12, // 13: belay.plugin.v1.Late.args:type_name -> belay.plugin.v1.Path
-	14, // 14: belay.plugin.v1.Configured.diagnostics:type_name -> belay.plugin.v1.Diagnostic
-	15, // 15: belay.plugin.v1.Configured.subscriptions:type_name -> belay.plugin.v1.Subscription
-	0,  // 16: belay.plugin.v1.Subscription.role:type_name -> belay.plugin.v1.Subscription.Role
-	16, // 17: belay.plugin.v1.Subscription.params:type_name -> belay.plugin.v1.Parts
-	16, // 18: belay.plugin.v1.Subscription.result:type_name -> belay.plugin.v1.Parts
-	12, // 19: belay.plugin.v1.Parts.paths:type_name -> belay.plugin.v1.Path
-	19, // 20: belay.plugin.v1.HostBatch.messages:type_name -> belay.plugin.v1.HostMessage
-	20, // 21: belay.plugin.v1.PluginBatch.messages:type_name -> belay.plugin.v1.PluginMessage
-	21, // 22: belay.plugin.v1.HostMessage.request:type_name -> belay.plugin.v1.Exchange
-	21, // 23: belay.plugin.v1.HostMessage.response:type_name -> belay.plugin.v1.Exchange
-	28, // 24: belay.plugin.v1.HostMessage.observed:type_name -> belay.plugin.v1.Observed
-	29, // 25: belay.plugin.v1.HostMessage.run:type_name -> belay.plugin.v1.Run
-	35, // 26: belay.plugin.v1.HostMessage.reply:type_name -> belay.plugin.v1.Reply
-	25, // 27: belay.plugin.v1.PluginMessage.verdict:type_name -> belay.plugin.v1.Verdict
-	31, // 28: belay.plugin.v1.PluginMessage.done:type_name -> belay.plugin.v1.Done
-	30, // 29: belay.plugin.v1.PluginMessage.output:type_name -> belay.plugin.v1.Output
-	32, // 30: belay.plugin.v1.PluginMessage.request:type_name -> belay.plugin.v1.Request
-	22, // 31: belay.plugin.v1.Exchange.frame:type_name -> belay.plugin.v1.Frame
-	23, // 32: belay.plugin.v1.Exchange.tools:type_name -> belay.plugin.v1.Tool
-	24, // 33: belay.plugin.v1.Exchange.late:type_name -> belay.plugin.v1.Resolved
-	34, // 34: belay.plugin.v1.Exchange.finding:type_name -> belay.plugin.v1.Finding
-	39, // 35: belay.plugin.v1.Exchange.instructions:type_name -> belay.plugin.v1.Exchange.InstructionsEntry
-	40, // 36: belay.plugin.v1.Frame.labels:type_name -> belay.plugin.v1.Frame.LabelsEntry
-	26, // 37: belay.plugin.v1.Verdict.edits:type_name -> belay.plugin.v1.Edit
-	41, // 38: belay.plugin.v1.Verdict.labels:type_name -> belay.plugin.v1.Verdict.LabelsEntry
-	27, // 39: belay.plugin.v1.Verdict.tools:type_name -> belay.plugin.v1.ToolEdit
-	21, // 40: belay.plugin.v1.Observed.exchanges:type_name -> belay.plugin.v1.Exchange
-	42, // 41: belay.plugin.v1.Request.list:type_name -> belay.plugin.v1.Request.List
-	43, // 42: belay.plugin.v1.Request.call:type_name -> belay.plugin.v1.Request.Call
-	33, // 43: belay.plugin.v1.Request.state:type_name -> belay.plugin.v1.State
-	34, // 44: belay.plugin.v1.Request.finding:type_name -> belay.plugin.v1.Finding
-	1,  // 45: belay.plugin.v1.State.operation:type_name -> belay.plugin.v1.State.Operation
-	22, // 46: belay.plugin.v1.Finding.frame:type_name -> belay.plugin.v1.Frame
-	23, // 47: belay.plugin.v1.Reply.tools:type_name -> belay.plugin.v1.Tool
-	44, // 48: belay.plugin.v1.Reply.instructions:type_name -> belay.plugin.v1.Reply.InstructionsEntry
-	45, // 49: belay.plugin.v1.Reply.unavailable:type_name -> belay.plugin.v1.Reply.UnavailableEntry
-	46, // 50: belay.plugin.v1.Reply.entries:type_name -> belay.plugin.v1.Reply.Entry
-	10, // 51: belay.plugin.v1.Value.List.elements:type_name -> belay.plugin.v1.Value
-	38, // 52: belay.plugin.v1.Value.Object.fields:type_name -> belay.plugin.v1.Value.Field
-	10, // 53: belay.plugin.v1.Value.Field.value:type_name -> belay.plugin.v1.Value
-	2,  // 54: belay.plugin.v1.Plugin.Describe:input_type -> belay.plugin.v1.DescribeRequest
-	8,  // 55: belay.plugin.v1.Plugin.Configure:input_type -> belay.plugin.v1.Configuration
-	17, // 56: belay.plugin.v1.Plugin.Stream:input_type -> belay.plugin.v1.HostBatch
-	3,  // 57: belay.plugin.v1.Plugin.Describe:output_type -> belay.plugin.v1.Description
-	13, // 58: belay.plugin.v1.Plugin.Configure:output_type -> belay.plugin.v1.Configured
-	18, // 59: belay.plugin.v1.Plugin.Stream:output_type -> belay.plugin.v1.PluginBatch
-	57, // [57:60] is the sub-list for method output_type
-	54, // [54:57] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	9,  // 8: belay.plugin.v1.Configuration.elsewhere:type_name -> belay.plugin.v1.Server
+	10, // 9: belay.plugin.v1.Server.allow:type_name -> belay.plugin.v1.Value
+	10, // 10: belay.plugin.v1.Server.claimed:type_name -> belay.plugin.v1.Value
+	36, // 11: belay.plugin.v1.Value.list:type_name -> belay.plugin.v1.Value.List
+	37, // 12: belay.plugin.v1.Value.object:type_name -> belay.plugin.v1.Value.Object
+	11, // 13: belay.plugin.v1.Value.late:type_name -> belay.plugin.v1.Late
+	12, // 14: belay.plugin.v1.Late.args:type_name -> belay.plugin.v1.Path
+	14, // 15: belay.plugin.v1.Configured.diagnostics:type_name -> belay.plugin.v1.Diagnostic
+	15, // 16: belay.plugin.v1.Configured.subscriptions:type_name -> belay.plugin.v1.Subscription
+	0,  // 17: belay.plugin.v1.Subscription.role:type_name -> belay.plugin.v1.Subscription.Role
+	16, // 18: belay.plugin.v1.Subscription.params:type_name -> belay.plugin.v1.Parts
+	16, // 19: belay.plugin.v1.Subscription.result:type_name -> belay.plugin.v1.Parts
+	12, // 20: belay.plugin.v1.Parts.paths:type_name -> belay.plugin.v1.Path
+	19, // 21: belay.plugin.v1.HostBatch.messages:type_name -> belay.plugin.v1.HostMessage
+	20, // 22: belay.plugin.v1.PluginBatch.messages:type_name -> belay.plugin.v1.PluginMessage
+	21, // 23: belay.plugin.v1.HostMessage.request:type_name -> belay.plugin.v1.Exchange
+	21, // 24: belay.plugin.v1.HostMessage.response:type_name -> belay.plugin.v1.Exchange
+	28, // 25: belay.plugin.v1.HostMessage.observed:type_name -> belay.plugin.v1.Observed
+	29, // 26: belay.plugin.v1.HostMessage.run:type_name -> belay.plugin.v1.Run
+	35, // 27: belay.plugin.v1.HostMessage.reply:type_name -> belay.plugin.v1.Reply
+	25, // 28: belay.plugin.v1.PluginMessage.verdict:type_name -> belay.plugin.v1.Verdict
+	31, // 29: belay.plugin.v1.PluginMessage.done:type_name -> belay.plugin.v1.Done
+	30, // 30: belay.plugin.v1.PluginMessage.output:type_name -> belay.plugin.v1.Output
+	32, // 31: belay.plugin.v1.PluginMessage.request:type_name -> belay.plugin.v1.Request
+	22, // 32: belay.plugin.v1.Exchange.frame:type_name -> belay.plugin.v1.Frame
+	23, // 33: belay.plugin.v1.Exchange.tools:type_name -> belay.plugin.v1.Tool
+	24, // 34: belay.plugin.v1.Exchange.late:type_name -> belay.plugin.v1.Resolved
+	34, // 35: belay.plugin.v1.Exchange.finding:type_name -> belay.plugin.v1.Finding
+	39, // 36: belay.plugin.v1.Exchange.instructions:type_name -> belay.plugin.v1.Exchange.InstructionsEntry
+	40, // 37: belay.plugin.v1.Frame.labels:type_name -> belay.plugin.v1.Frame.LabelsEntry
+	26, // 38: belay.plugin.v1.Verdict.edits:type_name -> belay.plugin.v1.Edit
+	41, // 39: belay.plugin.v1.Verdict.labels:type_name -> belay.plugin.v1.Verdict.LabelsEntry
+	27, // 40: belay.plugin.v1.Verdict.tools:type_name -> belay.plugin.v1.ToolEdit
+	21, // 41: belay.plugin.v1.Observed.exchanges:type_name -> belay.plugin.v1.Exchange
+	42, // 42: belay.plugin.v1.Request.list:type_name -> belay.plugin.v1.Request.List
+	43, // 43: belay.plugin.v1.Request.call:type_name -> belay.plugin.v1.Request.Call
+	33, // 44: belay.plugin.v1.Request.state:type_name -> belay.plugin.v1.State
+	34, // 45: belay.plugin.v1.Request.finding:type_name -> belay.plugin.v1.Finding
+	1,  // 46: belay.plugin.v1.State.operation:type_name -> belay.plugin.v1.State.Operation
+	22, // 47: belay.plugin.v1.Finding.frame:type_name -> belay.plugin.v1.Frame
+	23, // 48: belay.plugin.v1.Reply.tools:type_name -> belay.plugin.v1.Tool
+	44, // 49: belay.plugin.v1.Reply.instructions:type_name -> belay.plugin.v1.Reply.InstructionsEntry
+	45, // 50: belay.plugin.v1.Reply.unavailable:type_name -> belay.plugin.v1.Reply.UnavailableEntry
+	46, // 51: belay.plugin.v1.Reply.entries:type_name -> belay.plugin.v1.Reply.Entry
+	10, // 52: belay.plugin.v1.Value.List.elements:type_name -> belay.plugin.v1.Value
+	38, // 53: belay.plugin.v1.Value.Object.fields:type_name -> belay.plugin.v1.Value.Field
+	10, // 54: belay.plugin.v1.Value.Field.value:type_name -> belay.plugin.v1.Value
+	2,  // 55: belay.plugin.v1.Plugin.Describe:input_type -> belay.plugin.v1.DescribeRequest
+	8,  // 56: belay.plugin.v1.Plugin.Configure:input_type -> belay.plugin.v1.Configuration
+	17, // 57: belay.plugin.v1.Plugin.Stream:input_type -> belay.plugin.v1.HostBatch
+	3,  // 58: belay.plugin.v1.Plugin.Describe:output_type -> belay.plugin.v1.Description
+	13, // 59: belay.plugin.v1.Plugin.Configure:output_type -> belay.plugin.v1.Configured
+	18, // 60: belay.plugin.v1.Plugin.Stream:output_type -> belay.plugin.v1.PluginBatch
+	58, // [58:61] is the sub-list for method output_type
+	55, // [55:58] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }

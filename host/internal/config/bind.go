@@ -96,10 +96,41 @@ func (b *binder) bind(description *protocol.Description) {
 	for _, server := range b.agent.Servers {
 		configuration.Servers = append(configuration.Servers, b.server(server, description.GetClaims()))
 	}
+	if b.plugin.shared {
+		configuration.Elsewhere = b.elsewhere()
+	}
 	configuration.Validate = b.agent.config.validate || b.unknown
 	if sendable {
 		b.Configuration = configuration
 	}
+}
+
+// elsewhere returns the servers of all other agents as one.
+func (b *binder) elsewhere() *protocol.Server {
+	var tools []string
+	for _, agent := range b.agent.config.Agents {
+		for _, s := range agent.Servers {
+			switch {
+			case agent == b.agent:
+			case s.Kind == KindAgent:
+				tools = append(tools, s.Name)
+			case s.Allow == nil || s.allowUnknown:
+				return &protocol.Server{}
+			default:
+				tools = append(tools, s.Allow...)
+			}
+		}
+	}
+	slices.Sort(tools)
+	return &protocol.Server{Allow: b.names(slices.Compact(tools))}
+}
+
+func (b *binder) names(names []string) *protocol.Value {
+	var values []*protocol.Value
+	for _, name := range names {
+		values = append(values, b.encode(cty.StringVal(name)))
+	}
+	return listValue(values)
 }
 
 // refuseReserved reports a plugin that wants an attribute that is the host's.
@@ -121,11 +152,7 @@ func (b *binder) server(s *Server, claims []*protocol.Attribute) *protocol.Serve
 		b.add(s.block.attribute("allow").unset...)
 		server.Allow = b.encode(cty.DynamicVal)
 	} else if s.Allow != nil {
-		var names []*protocol.Value
-		for _, name := range s.Allow {
-			names = append(names, b.encode(cty.StringVal(name)))
-		}
-		server.Allow = listValue(names)
+		server.Allow = b.names(s.Allow)
 	}
 	b.refuseReserved(s.block, claims)
 	var fields []*protocol.Value_Field

@@ -159,6 +159,8 @@ type Plugin struct {
 	// block is empty, and has its agent's place, when none declares the plugin.
 	block  *block
 	broken bool
+	// shared is set when the block is at the top level.
+	shared bool
 }
 
 // Provider is a provider block.

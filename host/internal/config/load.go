@@ -157,7 +157,9 @@ func (l *loader) define(blocks []*hclsyntax.Block) {
 		case b.kind == "provider":
 			l.provider(b)
 		case b.kind == "plugin":
-			l.plugins = append(l.plugins, l.plugin(b))
+			p := l.plugin(b)
+			p.shared = true
+			l.plugins = append(l.plugins, p)
 		default:
 			l.servers = append(l.servers, l.server(b))
 		}

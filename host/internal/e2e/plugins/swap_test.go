@@ -88,3 +88,26 @@ func TestTopLevelBlocksServeSeveralAgents(t *testing.T) {
 	r.belay.WaitLog(refused, 1)
 	r.expect("acme", "red")
 }
+
+func TestASharedRuleNeedsItsToolInOnlyOneAgent(t *testing.T) {
+	t.Parallel()
+	const source = `
+		plugin "policy" {
+			rule "r" {
+				tools  = [%q]
+				action = "deny"
+			}
+		}
+		agent "billing" {
+			mcp "crm" {
+				url   = "http://127.0.0.1/mcp"
+				allow = ["refund"]
+			}
+		}
+		agent "bare" {}`
+	for tool, want := range map[string]int{"refund": 0, "refnud": 2} {
+		if _, stderr, status := e2e.Run(t, e2e.Dir(t, fmt.Sprintf(source, tool)), "validate"); status != want {
+			t.Errorf("a rule on %s gave the status %d: %s", tool, status, stderr)
+		}
+	}
+}
