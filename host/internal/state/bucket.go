@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Bucket is a set of keys that no other bucket shares. Keys and values are any
@@ -195,6 +198,11 @@ func failed(action string, err error) error {
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("state store: cannot %s: the database did not answer in time: %w", action, context.DeadlineExceeded)
+	}
+	// These name the database's address and user, and a client may read the error.
+	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	if _, broken := errors.AsType[*net.OpError](err); refused || broken {
+		return fmt.Errorf("state store: cannot %s: the database cannot be reached", action)
 	}
 	return fmt.Errorf("state store: cannot %s: %w", action, err)
 }
