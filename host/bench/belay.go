@@ -20,6 +20,9 @@ func (s stage) configure() error {
 		connection = "command = " + hclList(s.behind...)
 	}
 	blocks := s.settings
+	if s.codemode {
+		blocks += "\nplugin \"codemode\" { max_calls = 100 }"
+	}
 	for i := range s.hooks {
 		blocks += fmt.Sprintf("\nplugin \"pass%d\" { command = %s }", i, hclList(s.self, "hook"))
 	}
@@ -31,7 +34,8 @@ func (s stage) configure() error {
 		}
 		%s
 	}
-	`, connection, hclList(s.server.toolNames()...), tool, pinnedScope, blocks)), 0o600)
+	%s
+	`, connection, hclList(s.server.toolNames()...), tool, pinnedScope, blocks, s.login.block)), 0o600)
 }
 
 // state is where users have it by default, and out of the folder that Belay watches.
@@ -45,10 +49,27 @@ func hclList(texts ...string) string {
 	return string(hclwrite.TokensForValue(cty.ListVal(values)).Bytes())
 }
 
+func eventFiles(state string) ([]string, error) {
+	return filepath.Glob(filepath.Join(state, "events", "*.jsonl"))
+}
+
+// checkRecords returns an error unless a Belay that has exited recorded every request.
+func (s stage) checkRecords(requests int) error {
+	if s.list {
+		return nil
+	}
+	if s.traced {
+		if err := s.spans.check(requests); err != nil {
+			return err
+		}
+	}
+	return checkEvents(s.state(), requests*(1+s.nested))
+}
+
 // checkEvents returns an error unless each call has exactly one event in the
 // state folder of a Belay that has exited.
 func checkEvents(folder string, calls int) error {
-	paths, err := filepath.Glob(filepath.Join(folder, "events", "*.jsonl"))
+	paths, err := eventFiles(folder)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func briefly(t *testing.T, args ...string) string {
 	if err := run(t.Context(), append([]string{"-rounds=1", "-time=1ms"}, args...), &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	return out.String()
+	return strings.ReplaceAll(out.String(), "|", "")
 }
 
 func expect(t *testing.T, text string, patterns ...string) {
@@ -61,6 +61,35 @@ func TestTheBaselineRunsEveryHeadlineCase(t *testing.T) {
 	}
 }
 
+func TestBelayRunsACaseOfEachKind(t *testing.T) {
+	cases := []string{"static token", "OIDC", "tracing", "list in code mode", "search 1,000 tools", "script of 10 calls",
+		"validate", "tools", "call", "a turn of 10, 100 tools", "session list, 1,000 events"}
+	out := briefly(t, "-targets=belay", "-suite=all", "-run=^("+strings.Join(cases, "|")+")$")
+	for _, name := range cases {
+		expect(t, out, name+` +belay +[-\d.]+ +[\d.]+ [µm]s`)
+	}
+}
+
+func TestWrongAnswersFromBelayAreCaught(t *testing.T) {
+	one := rawjson.Value(`{"content":[{"type":"text","text":` + string(calling(scenario{}, true, tool).receipt) + `}]}`)
+	open := httptest.NewServer(upstream{})
+	defer open.Close()
+	s := stage{scenario: scenario{turns: 2, events: 1000}}
+	for name, err := range map[string]error{
+		"a script that lost a call": scripting(scenario{nested: 2}).check(one),
+		"another tool found first":  searching().check(`{"content":[{"type":"text","text":"filler_1\nlookup"}]}`),
+		"a catalog in plain view":   listing(scenario{codemode: true}, true).check(`{"tools":[{"name":"lookup"}]}`),
+		"a run that lost a turn":    s.checkRun(`{"type":"result","result":` + one + "}\n" + `{"type":"end","text":"Done."}`),
+		"no sessions":               s.checkSessions(`[]`),
+		"no spans":                  new(sink).check(1),
+		"no token asked for":        checkRefusal(t.Context(), open.URL),
+	} {
+		if err == nil {
+			t.Errorf("%s passed", name)
+		}
+	}
+}
+
 func TestOtherGatewaysAreMeasuredCheckedAndDrawn(t *testing.T) {
 	right := httptest.NewServer(upstream{catalog: `"tools":[{"name":"records_lookup"}]`})
 	defer right.Close()
@@ -68,7 +97,7 @@ func TestOtherGatewaysAreMeasuredCheckedAndDrawn(t *testing.T) {
 	defer wrong.Close()
 	path := filepath.Join(t.TempDir(), "chart.svg")
 	out := briefly(t, "-targets=direct", "-svg", path, "-gateway=name=<a>,url="+right.URL, "-gateway=name=b,url="+wrong.URL)
-	expect(t, out, `<a> +\d`, `b +FAILED: want 1 tools`, `at least 2×, not measured`)
+	expect(t, out, `<a> +\d`, `b +FAILED: want 1 tools`, `at least 2× +not measured`)
 
 	svg, err := os.ReadFile(path)
 	if err != nil {
@@ -86,7 +115,7 @@ func TestOtherGatewaysAreMeasuredCheckedAndDrawn(t *testing.T) {
 func TestEveryCaseIsWellFormedHCL(t *testing.T) {
 	const program = `C:\odd ${name}\bench`
 	for _, sc := range slices.Concat(slices.Collect(maps.Values(suites))...) {
-		s := stage{&bench{self: program}, sc, []string{"http://127.0.0.1:1/mcp", program}, t.TempDir()}
+		s := stage{bench: &bench{self: program}, scenario: sc, behind: []string{"http://127.0.0.1:1/mcp", program}, folder: t.TempDir()}
 		if err := s.configure(); err != nil {
 			t.Fatal(err)
 		}
@@ -150,18 +179,20 @@ func TestGoalsAndRanking(t *testing.T) {
 		}, previous}
 	}
 	first := took(scenario{name: "first", result: kib, goal: latency}, nil, 8)
+	script := took(scenario{server: large, nested: 1}, nil, 1)
 	outcomes := []outcome{
 		first,
 		took(scenario{name: "load", goal: throughput}, nil, 9),
 		took(scenario{name: "hooks", hooks: 2, goal: perHook}, &first, 12),
 		took(scenario{name: "large", result: 100 * kib, goal: linear}, &first, 8*13*13),
+		took(scenario{name: "nested", server: large, nested: 10, goal: linear}, &script, 4),
 		took(scenario{name: "alone", goal: linear}, nil, 2),
 	}
 	var out strings.Builder
 	printGoals(&out, outcomes)
 	printRanking(&out, outcomes)
 	expect(t, out.String(), `first .* 0.80× .* met`, `load .* 1.50× .* MISSED`, `hooks .* 0.20× .* met`,
-		`large .* 13.0× .* MISSED`, `alone .* not measured`, `WORST FIRST.*\nlarge.*\nhooks.*\nload.*\nfirst.*\nalone`)
+		`large .* 13.0× .* MISSED`, `nested .* 4.00× .* met`, `alone .* not measured`, `(?s)worst first.*\| large.*\| hooks.*\| load.*\| first.*\| alone`)
 }
 
 func TestUsageCountsChildrenButNotTheServer(t *testing.T) {
@@ -172,7 +203,7 @@ func TestUsageCountsChildrenButNotTheServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	proxy, err := start(t.Context(), true, self, "baseline", self, "upstream")
+	proxy, err := start(t.Context(), true, nil, self, "baseline", self, "upstream")
 	if err != nil {
 		t.Fatal(err)
 	}

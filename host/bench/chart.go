@@ -22,8 +22,10 @@ func chart(outcomes []outcome, caption string) []byte {
 	}
 	const plain, bold, faint = `fill="#1f2328"`, `fill="#1f2328" font-weight="bold"`, `fill="#59636e" font-size="12"`
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
-		`font-family="sans-serif" font-size="13" role="img">`+"\n", columns*width+margin, bottom+2*margin)
-	svg.WriteString("<title>Belay against other ways to reach a server</title>\n" + `<rect width="100%" height="100%" fill="#fff"/>` + "\n")
+		`font-family="sans-serif" font-size="13" role="img">`+"\n", columns*width+2*margin, bottom+3*margin)
+	svg.WriteString("<title>Belay against other ways to reach a server</title>\n")
+	// An image cannot know its page's colour, so it brings its own ground.
+	svg.WriteString(`<rect width="100%" height="100%" rx="8" fill="#fff"/>` + "\n")
 	for i, o := range outcomes {
 		x, y := margin+i%columns*width, margin+i/columns*height
 		meaning, figure := "median time, shorter is better", func(e *entrant) (float64, string) { return e.p50, seconds(e.p50) }
@@ -51,7 +53,8 @@ func chart(outcomes []outcome, caption string) []byte {
 			text(x+label+length+6, top+13, plain, shown)
 		}
 	}
-	text(margin, bottom+margin/2, faint, "Belay runs session, pin and drift; direct is no gateway; baseline is a go-sdk proxy. "+caption)
+	text(margin, bottom+margin/2, faint, "Belay runs session, pin and drift; direct is no gateway; baseline is a go-sdk proxy with no checks. Dates are the clients' MCP versions.")
+	text(margin, bottom+margin*3/2+2, faint, caption)
 	svg.WriteString("</svg>\n")
 	return svg.Bytes()
 }

@@ -1,6 +1,7 @@
 // Bench measures `belay serve`, with session, pin and drift on and an argument
 // pinned, against no gateway and against a plain proxy that checks nothing.
-// They take turns within one run, and every reply is checked.
+// They take turns within one run, and every reply is checked. Other suites time
+// each setting, code mode and the commands. The output is Markdown.
 //
 //	go run ./host/bench                          the headline ratios
 //	go run ./host/bench -suite hooks,growth      other suites; -h lists them
@@ -13,10 +14,12 @@
 //
 // CPU and memory are those of a gateway's whole process tree without the server,
 // and are read only on Linux. The exit status is 1 if Belay or the direct path
-// gives a wrong reply or loses an event; a missed target is only printed.
+// gives a wrong reply or loses an event or a span;
+// a missed target is only printed.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -70,7 +73,7 @@ type bench struct {
 	filter  *regexp.Regexp
 	targets []target
 	rounds  int
-	length  time.Duration
+	time    time.Duration // of a round, if the flag is given
 	svg     string
 
 	self, belay string // programs
@@ -90,7 +93,7 @@ func parseFlags(args []string) (*bench, error) {
 		return err
 	})
 	flags.IntVar(&b.rounds, "rounds", 3, "rounds for each case and target; each figure is their median")
-	flags.DurationVar(&b.length, "time", time.Second, "length of a round, after a warm-up of a fifth of it")
+	flags.DurationVar(&b.time, "time", 0, "length of a round, after a warm-up of a fifth of it (default 1s for headline, else 150ms)")
 	flags.StringVar(&b.belay, "belay", "", "the belay `program` to measure, in place of building one")
 	flags.StringVar(&b.svg, "svg", "", "draw the headline results in this `file`")
 	_ = flags.Parse(args) // exits on an error
@@ -114,7 +117,7 @@ func parseFlags(args []string) (*bench, error) {
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("unexpected argument %q: -h lists the flags", flags.Arg(0))
-	case b.rounds < 1 || b.length <= 0:
+	case b.rounds < 1 || b.time < 0:
 		return nil, errors.New("-rounds and -time must be positive")
 	case b.svg != "" && !slices.Contains(b.suites, "headline"):
 		return nil, errors.New("-svg draws the headline suite: add it to -suite")
@@ -142,8 +145,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		}
 	}
 
-	setting := fmt.Sprintf("%s/%s, %d cores, %s; medians of %d rounds of %v",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds, b.length)
+	setting := fmt.Sprintf("%s/%s, %d cores, %s; medians of %d rounds",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	fmt.Fprintln(out, setting)
 	var all, headline []outcome
 	for _, name := range b.suites {
@@ -165,13 +168,22 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return fmt.Errorf("%q failed: see above", all[i].name)
 	}
 	if b.svg != "" {
-		return os.WriteFile(b.svg, chart(headline, setting), 0o644)
+		return os.WriteFile(b.svg, chart(headline, fmt.Sprint(setting, " of ", b.roundLength("headline"))), 0o644)
 	}
 	return nil
 }
 
+// roundLength gives the time to the figures that are quoted, and keeps a run of all suites to minutes.
+func (b *bench) roundLength(suite string) time.Duration {
+	if suite == "headline" {
+		return cmp.Or(b.time, time.Second)
+	}
+	return cmp.Or(b.time, 150*time.Millisecond)
+}
+
 func (b *bench) runSuite(ctx context.Context, name string, out io.Writer) ([]outcome, error) {
-	printHeading(out, name)
+	length := b.roundLength(name)
+	printHeading(out, name, length)
 	var outcomes []outcome
 	var previous *outcome
 	for _, s := range suites[name] {
@@ -179,7 +191,7 @@ func (b *bench) runSuite(ctx context.Context, name string, out io.Writer) ([]out
 			previous = nil
 			continue
 		}
-		o, err := b.measure(ctx, s)
+		o, err := b.measure(ctx, s, length)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
@@ -187,6 +199,7 @@ func (b *bench) runSuite(ctx context.Context, name string, out io.Writer) ([]out
 		printOutcome(out, o)
 		outcomes = append(outcomes, o)
 	}
+	printFailures(out, outcomes)
 	printGoals(out, outcomes)
 	return outcomes, nil
 }

@@ -18,11 +18,12 @@ type figures struct {
 	pss            float64 // as a round ends
 
 	idlePSS, pssGrowth float64
+	bytes              float64 // of the listing
 }
 
 var nan = math.NaN()
 
-var unmeasured = figures{nan, nan, nan, nan, nan, nan, nan}
+var unmeasured = figures{nan, nan, nan, nan, nan, nan, nan, nan}
 
 // An entrant is one target in one scenario.
 type entrant struct {
@@ -57,11 +58,13 @@ func (o outcome) failed() bool {
 }
 
 // measure runs one scenario in fresh processes.
-func (b *bench) measure(ctx context.Context, sc scenario) (o outcome, err error) {
+func (b *bench) measure(ctx context.Context, sc scenario, length time.Duration) (o outcome, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	o.scenario = sc
-	s := stage{bench: b, scenario: sc, behind: append([]string{b.self}, sc.server.command()...)}
+	s := stage{bench: b, scenario: sc, length: length, behind: append([]string{b.self}, sc.server.command()...)}
 	if !sc.server.stdio {
-		server, err := start(ctx, false, b.self, sc.server.command()...)
+		server, err := start(ctx, false, nil, b.self, sc.server.command()...)
 		if err != nil {
 			return o, err
 		}
@@ -72,6 +75,14 @@ func (b *bench) measure(ctx context.Context, sc scenario) (o outcome, err error)
 		return o, err
 	}
 	defer func() { _ = os.RemoveAll(s.folder) }()
+	if sc.auth != nil {
+		if s.login, err = sc.auth(ctx); err != nil {
+			return o, err
+		}
+	}
+	if sc.traced {
+		s.spans = startSink(ctx)
+	}
 	if err := s.configure(); err != nil {
 		return o, err
 	}
@@ -86,6 +97,8 @@ func (b *bench) measure(ctx context.Context, sc scenario) (o outcome, err error)
 		for i := range o.entrants {
 			switch e := o.entrants[(round+i)%len(o.entrants)]; {
 			case e.err != nil:
+			case s.command != nil:
+				e.err = s.commandRound(ctx, e)
 			case s.cold:
 				e.err = s.startRound(ctx, e)
 			default:
@@ -127,6 +140,7 @@ func (s stage) loadRound(ctx context.Context, e *entrant) (err error) {
 			return err
 		}
 		_, e.idlePSS = usage(e.running.pid)
+		e.bytes = float64(e.running.listed)
 	}
 	in, length, each := e.running, s.length, 1
 	if s.calls > 0 {
@@ -181,8 +195,8 @@ func (in *instance) load(length time.Duration, each int) ([]time.Duration, time.
 func (s stage) finish(e *entrant) {
 	if e.running != nil {
 		e.err = e.running.stop(e.err)
-		if e.err == nil && e.name == belay && !s.list {
-			e.err = e.running.process.explain(checkEvents(s.state(), e.requests))
+		if e.err == nil && e.name == belay {
+			e.err = explain(s.checkRecords(e.requests), &e.running.process.log)
 		}
 		e.running = nil
 	}

@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -29,7 +32,7 @@ type process struct {
 
 // start runs a command, which ends with ctx. Unless it is to serve stdio, it is
 // given a free address after its first argument, and start waits until it listens.
-func start(ctx context.Context, stdio bool, program string, args ...string) (*process, error) {
+func start(ctx context.Context, stdio bool, variables []string, program string, args ...string) (*process, error) {
 	p := &process{exited: make(chan struct{})}
 	if !stdio {
 		free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -42,7 +45,7 @@ func start(ctx context.Context, stdio bool, program string, args ...string) (*pr
 	}
 	ctx, p.cancel = context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stderr, cmd.WaitDelay = &p.log, 15*time.Second
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = environment(variables), &p.log, 15*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets Belay write its last events
 	var inErr, outErr error
 	p.stdin, inErr = cmd.StdinPipe()
@@ -68,9 +71,14 @@ func start(ctx context.Context, stdio bool, program string, args ...string) (*pr
 		case <-deadline:
 		}
 		p.stop()
-		return nil, p.explain(fmt.Errorf("%s never listened", args[0]))
+		return nil, explain(fmt.Errorf("%s never listened", args[0]), &p.log)
 	}
 	return p, nil
+}
+
+// environment leaves out the user's telemetry settings, which would trace every case to their collector.
+func environment(variables []string) []string {
+	return append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OTEL_") }), variables...)
 }
 
 func (p *process) url() string { return "http://" + p.address + "/mcp" }
@@ -82,8 +90,8 @@ func (p *process) stop() {
 }
 
 // explain adds the last words of a process that has exited to an error.
-func (p *process) explain(err error) error {
-	log := bytes.TrimSpace(p.log.Bytes())
+func explain(err error, stderr *bytes.Buffer) error {
+	log := bytes.TrimSpace(stderr.Bytes())
 	if err == nil || len(log) == 0 {
 		return err
 	}

@@ -7,29 +7,71 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
-// The columns have fixed widths, so that each case is printed as it ends.
-const row = "%-26s %-10s %9s %9s %9s %9s %9s\n"
+// A table is in Markdown. Its columns have fixed widths, so that each case is
+// printed as it ends; a negative one is aligned to the left.
+type table []int
 
-func printHeading(out io.Writer, suite string) {
-	fmt.Fprintf(out, "\n"+row, strings.ToUpper(suite), "", "calls/s", "median", "p99", "CPU/call", "PSS")
+var (
+	figureTable  = table{-26, -8, 8, 9, 9, 9, 8}
+	goalTable    = table{-26, -38, 8, -15, -12}
+	rankingTable = table{-26, 9, 9, 11}
+)
+
+func (t table) row(out io.Writer, cells ...string) {
+	for i, width := range t {
+		fmt.Fprintf(out, "| %*s ", width, cells[i])
+	}
+	fmt.Fprintln(out, "|")
+}
+
+func (t table) head(out io.Writer, titles ...string) {
+	var rules []string
+	for _, width := range t {
+		if width < 0 {
+			rules = append(rules, strings.Repeat("-", -width))
+		} else {
+			rules = append(rules, strings.Repeat("-", width-1)+":")
+		}
+	}
+	fmt.Fprintln(out)
+	t.row(out, titles...)
+	t.row(out, rules...)
+}
+
+func printHeading(out io.Writer, suite string, length time.Duration) {
+	fmt.Fprintf(out, "\n### %s, in rounds of %v\n", strings.ToUpper(suite[:1])+suite[1:], length)
+	figureTable.head(out, "Case", "Through", "Calls/s", "Median", "p99", "CPU/call", "PSS")
 }
 
 func printOutcome(out io.Writer, o outcome) {
 	name := o.name
 	for _, e := range o.entrants {
 		if e.err != nil {
-			fmt.Fprintf(out, "%-26s %-10s FAILED: %s\n", name, e.name, strings.ReplaceAll(e.err.Error(), "\n", "\n    "))
+			figureTable.row(out, name, e.name, "FAILED", "", "", "", "")
 		} else {
-			fmt.Fprintf(out, row, name, e.name, amount(e.rate, ""), seconds(e.p50), seconds(e.p99), seconds(e.cpu), amount(e.pss/1e6, " MB"))
+			figureTable.row(out, name, e.name, amount(e.rate, ""), seconds(e.p50), seconds(e.p99), seconds(e.cpu), amount(e.pss/1e6, " MB"))
 		}
 		name = ""
 	}
 }
 
+func printFailures(out io.Writer, outcomes []outcome) {
+	for _, o := range outcomes {
+		for _, e := range o.entrants {
+			if e.err != nil {
+				fmt.Fprintf(out, "\n    %s: %s FAILED: %s\n", o.name, e.name, strings.ReplaceAll(e.err.Error(), "\n", "\n    "))
+			}
+		}
+	}
+}
+
 func printGoals(out io.Writer, outcomes []outcome) {
-	gap := "\n"
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.goal != nil }) {
+		goalTable.head(out, "Case", "Measure", "Belay", "Target", "Verdict")
+	}
 	for _, o := range outcomes {
 		g := o.goal
 		if g == nil {
@@ -45,8 +87,7 @@ func printGoals(out io.Writer, outcomes []outcome) {
 		case g.at == least && value >= g.limit, g.at == most && value <= g.limit:
 			verdict = "met"
 		}
-		fmt.Fprintf(out, "%s%-26s %-39s %8s  target: at %s %v%s, %s\n", gap, o.name, g.what, amount(value, g.unit), g.at, g.limit, g.unit, verdict)
-		gap = ""
+		goalTable.row(out, o.name, g.what, amount(value, g.unit), fmt.Sprintf("at %s %v%s", g.at, g.limit, g.unit), verdict)
 	}
 }
 
@@ -58,10 +99,10 @@ func printRanking(out io.Writer, outcomes []outcome) {
 		return
 	}
 	slices.SortStableFunc(ranked, func(a, b outcome) int { return cmp.Compare(distance(b), distance(a)) })
-	const row = "%-26s %10s %10s %12s\n"
-	fmt.Fprintf(out, "\n"+row, "BELAY, WORST FIRST", "to direct", "added", "to baseline")
+	fmt.Fprintln(out, "\n### Belay's median time, the worst first")
+	rankingTable.head(out, "Case", "To direct", "Added", "To baseline")
 	for _, o := range ranked {
-		fmt.Fprintf(out, row, o.name, amount(distance(o), "×"), seconds(o.of(belay).p50-o.of(direct).p50), amount(timeRatio(o), "×"))
+		rankingTable.row(out, o.name, amount(distance(o), "×"), seconds(o.of(belay).p50-o.of(direct).p50), amount(timeRatio(o), "×"))
 	}
 }
 

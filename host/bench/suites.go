@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"context"
+	"time"
+)
 
 // A scenario is one case of a suite. With only a name, it is one client of an
 // initialize version making small calls, with HTTP and JSON on both sides.
@@ -16,13 +19,27 @@ type scenario struct {
 	shape             shape
 	list              bool // list tools in place of calling one
 	cold              bool // time the start of the gateway up to its first listing
-	calls             int  // run Belay alone, for this many calls in place of a time
+	calls             int  // make this many calls, in place of calling for a time
 
 	hooks    int    // plugins that pass every call
 	settings string // HCL for the agent's block
+	auth     func(context.Context) (login, error)
+	traced   bool
 
-	goal *goal
+	codemode bool // unless it lists or has nested calls, the client searches
+	nested   int  // calls that each script makes
+	atOnce   bool // under Promise.all
+
+	command *command // time this in place of serve
+	turns   int      // time each turn of a run that has so many
+	events  int      // in the state folder
+
+	alone bool // Belay is compared with another of its own cases
+	goal  *goal
 }
+
+// onlyBelay reports whether the other targets sit a scenario out.
+func (s scenario) onlyBelay() bool { return s.alone || s.calls > 0 || s.codemode || s.command != nil }
 
 const (
 	kib = 1 << 10
@@ -66,12 +83,12 @@ var suites = map[string][]scenario{
 		{name: "100 KiB arguments", arguments: 100 * kib, goal: linear},
 		{name: "1 MiB arguments", arguments: mib, goal: linear},
 		{name: "10 MiB arguments", arguments: 10 * mib, goal: linear},
-		{name: "30 MiB arguments", arguments: 30 * mib, goal: linear},
+		{name: "32 MiB arguments", arguments: 32 * mib, goal: linear},
 		{name: "1 KiB result", result: kib},
 		{name: "100 KiB result", result: 100 * kib, goal: linear},
 		{name: "1 MiB result", result: mib, goal: linear},
 		{name: "10 MiB result", result: 10 * mib, goal: linear},
-		{name: "30 MiB result", result: 30 * mib, goal: linear},
+		{name: "32 MiB result", result: 32 * mib, goal: linear},
 		{name: "1 MiB image", result: mib, shape: image},
 		{name: "100 KiB deep arguments", arguments: 100 * kib, shape: deep},
 		{name: "1 MiB deep arguments", arguments: mib, shape: deep, goal: linear},
@@ -106,8 +123,35 @@ var suites = map[string][]scenario{
 		{name: "policy", settings: policyRule},
 		{name: "redact", settings: redactRule},
 		{name: "redact, 1 MiB", result: mib, settings: redactRule},
+		{name: "static token", auth: staticToken},
+		{name: "OIDC", auth: oidcToken},
+		{name: "tracing", traced: true},
+	},
+	"codemode": {
+		{name: "list the whole catalog", server: large, list: true, alone: true},
+		{name: "list in code mode", server: large, list: true, codemode: true, goal: smallCatalog},
+		{name: "search 1,000 tools", server: large, codemode: true, goal: quickSearch},
+		{name: "a call without a script", server: large, alone: true},
+		{name: "script of 1 call", server: large, codemode: true, nested: 1, goal: scriptOverhead},
+		{name: "script of 10 calls", server: large, codemode: true, nested: 10, goal: linear},
+		{name: "script of 100 calls", server: large, codemode: true, nested: 100, goal: linear},
+		{name: "20 calls of 100 ms at once", server: server{tools: 1000, delay: 100 * time.Millisecond},
+			codemode: true, nested: 20, atOnce: true, goal: overlap},
+	},
+	"commands": {
+		{name: "validate", command: validateCommand},
+		{name: "tools", command: toolsCommand},
+		{name: "tools, 1,000 of them", command: toolsCommand, server: large},
+		{name: "call", command: callCommand},
+		{name: "run", command: runCommand, settings: scriptedModel},
+		{name: "a turn of 10, 100 tools", command: runCommand, settings: scriptedModel, server: server{tools: 100}, turns: 10},
+		{name: "a turn of 1,000, 100 tools", command: runCommand, settings: scriptedModel, server: server{tools: 100}, turns: 1000},
+		{name: "session list, 1,000 events", command: listCommand, events: 1000},
+		{name: "session list, a million", command: listCommand, events: 1e6},
 	},
 }
+
+var large = server{tools: 1000}
 
 const (
 	redactRule = `plugin "redact" { patterns = ["sk-[A-Za-z0-9]{20,}"] }`
@@ -120,51 +164,3 @@ const (
 		}
 	}`
 )
-
-// A goal is a target for Belay in one case. Its value is NaN if a figure that
-// it needs was not measured.
-type goal struct {
-	what     string
-	at       bound
-	limit    float64
-	unit     string
-	value    func(o outcome) float64
-	relative bool // to the case before it
-}
-
-type bound string
-
-const least, most bound = "least", "most"
-
-var (
-	throughput = &goal{what: "calls a second, to the baseline's", at: least, limit: 2, unit: "×",
-		value: func(o outcome) float64 { return o.of(belay).rate / o.of(baseline).rate }}
-	latency     = &goal{what: "median time, to the baseline's", at: most, limit: 0.85, unit: "×", value: timeRatio}
-	largeResult = &goal{what: "median time, to the baseline's", at: most, limit: 0.2, unit: "×", value: timeRatio}
-
-	perHook = &goal{what: "time per added hook, to the baseline's", at: most, limit: 0.3, unit: "×", relative: true,
-		value: func(o outcome) float64 {
-			return (o.of(belay).p50 - o.previous.of(belay).p50) / float64(o.hooks-o.previous.hooks) / o.of(baseline).p50
-		}}
-	linear = &goal{what: "time for ten times the size", at: most, limit: 12, unit: "×", relative: true,
-		value: func(o outcome) float64 {
-			decades := math.Log10(o.size() / o.previous.size())
-			return math.Pow(o.of(belay).p50/o.previous.of(belay).p50, 1/decades)
-		}}
-	startUp = &goal{what: "time beyond the server's own", at: most, limit: 100, unit: " ms",
-		value: func(o outcome) float64 { return (o.of(belay).p50 - o.of(direct).p50) * 1e3 }}
-
-	idleMemory = &goal{what: "PSS before the first call", at: most, limit: 80, unit: " MB",
-		value: func(o outcome) float64 { return o.of(belay).idlePSS / 1e6 }}
-	loadedMemory = &goal{what: "PSS under load", at: most, limit: 150, unit: " MB",
-		value: func(o outcome) float64 { return o.of(belay).pss / 1e6 }}
-	flatMemory = &goal{what: "PSS after the last round, to the first", at: most, limit: 1.1, unit: "×",
-		value: func(o outcome) float64 { return o.of(belay).pssGrowth }}
-)
-
-func timeRatio(o outcome) float64 { return o.of(belay).p50 / o.of(baseline).p50 }
-
-// size is the one quantity that a case of the growth suite raises.
-func (s scenario) size() float64 {
-	return float64(max(s.clients, s.server.tools, s.arguments, s.result))
-}

@@ -52,7 +52,7 @@ func parseGateway(text string) (t target, err error) {
 
 // joins reports whether t can take part in a scenario.
 func (t target) joins(s scenario) bool {
-	if s.calls > 0 {
+	if s.onlyBelay() {
 		return t.name == belay
 	}
 	return t.url == "" || !s.stdio && !s.cold && s.server == server{}
@@ -66,6 +66,10 @@ type stage struct {
 	behind []string
 	// folder holds Belay's configuration and state.
 	folder string
+	// length is that of a round.
+	length time.Duration
+	login  login
+	spans  *sink
 }
 
 // An instance is a running target with its clients connected.
@@ -74,6 +78,7 @@ type instance struct {
 	pid     int
 	clients []*client
 	work    work
+	listed  int // bytes of its listing
 	// ctx ends when the instance is stopped, or has hung.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -88,18 +93,26 @@ func (s stage) launch(ctx context.Context, t target) (in *instance, err error) {
 	case direct:
 		alone := s.server
 		alone.era = "" // nothing bridges the eras here
-		in.process, err = start(in.ctx, s.stdio, s.self, alone.command()...)
+		in.process, err = start(in.ctx, s.stdio, nil, s.self, alone.command()...)
 	case baseline:
 		args := []string{"baseline", "-stateless=" + strconv.FormatBool(s.modern)}
-		in.process, err = start(in.ctx, s.stdio, s.self, append(args, s.behind...)...)
+		in.process, err = start(in.ctx, s.stdio, nil, s.self, append(args, s.behind...)...)
 	case belay:
-		in.process, err = start(in.ctx, s.stdio, s.belay, "serve", "-c", s.folder, "--state", s.state())
+		var variables []string
+		if s.traced {
+			variables = s.spans.variables()
+		}
+		t.token = s.login.token
+		in.process, err = start(in.ctx, s.stdio, variables, s.belay, "serve", "-c", s.folder, "--state", s.state())
 	}
 	if err == nil {
 		if in.process != nil {
 			in.pid, t.url = in.process.pid, in.process.url()
 		}
 		err = in.connect(s.scenario, t)
+	}
+	if err == nil && t.name == belay && s.auth != nil {
+		err = checkRefusal(in.ctx, t.url)
 	}
 	if err != nil {
 		return nil, in.stop(err)
@@ -128,9 +141,16 @@ func (in *instance) connect(s scenario, t target) error {
 		if name, err = in.work.offeredName(result); err != nil {
 			return err
 		}
+		in.listed = len(result)
 		in.clients = append(in.clients, c)
 	}
-	if !s.list {
+	switch {
+	case s.list:
+	case s.nested > 0:
+		in.work = scripting(s)
+	case s.codemode:
+		in.work = searching()
+	default:
 		in.work = calling(s, t.name == belay, name)
 	}
 	return nil
@@ -166,5 +186,5 @@ func (in *instance) stop(err error) error {
 		return err
 	}
 	in.process.stop()
-	return in.process.explain(err)
+	return explain(err, &in.process.log)
 }

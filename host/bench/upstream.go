@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -26,14 +27,15 @@ const legacy, modern = "legacy", "modern"
 // as it can for a call, so that the gateway is what gets measured.
 type server struct {
 	stdio bool
-	sse   bool   // replies over HTTP are event streams
-	era   string // the only one that it speaks, if set
-	tools int    // in its catalog, if more than one
+	sse   bool          // replies over HTTP are event streams
+	era   string        // the only one that it speaks, if set
+	tools int           // in its catalog, if more than one
+	delay time.Duration // of each call; only over HTTP do they overlap
 }
 
 // command returns the arguments that start this program as the server.
 func (s server) command() []string {
-	return []string{"upstream", "-sse=" + strconv.FormatBool(s.sse), "-era=" + s.era, "-tools=" + strconv.Itoa(s.tools)}
+	return []string{"upstream", "-sse=" + strconv.FormatBool(s.sse), "-era=" + s.era, "-tools=" + strconv.Itoa(s.tools), "-delay=" + s.delay.String()}
 }
 
 func (s server) toolNames() []string {
@@ -56,6 +58,7 @@ func serveUpstream(args []string) error {
 	flags.BoolVar(&u.sse, "sse", false, "reply with event streams")
 	flags.StringVar(&u.era, "era", "", "speak only this `era`: legacy or modern")
 	flags.IntVar(&u.tools, "tools", 1, "tools to list")
+	flags.DurationVar(&u.delay, "delay", 0, "time that a call takes")
 	_ = flags.Parse(args) // exits on an error
 
 	var tools []string
@@ -121,6 +124,7 @@ func (u upstream) answer(message rawjson.Value) (reply string, status int) {
 	case u.era != "" && u.era != era:
 		status = http.StatusBadRequest
 	case method == "tools/call":
+		time.Sleep(u.delay)
 		return result(lookup(params.Get("arguments"))...)
 	case method == "tools/list":
 		return result(cache, u.catalog)

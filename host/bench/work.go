@@ -42,13 +42,14 @@ type work struct {
 	method, tool string
 	members      string // of its params
 
-	pinned           bool
+	pinned, codemode bool
+	best             string // what a search finds first
 	tools            int
 	receipt, payload rawjson.Value
 }
 
 func listing(s scenario, pinned bool) work {
-	return work{method: "tools/list", pinned: pinned, tools: max(s.server.tools, 1)}
+	return work{method: "tools/list", pinned: pinned, codemode: s.codemode, tools: max(s.server.tools, 1)}
 }
 
 // calling returns the calls of a scenario, to a gateway that offers the tool under a name.
@@ -76,6 +77,14 @@ func (w work) check(result rawjson.Value) error {
 		_, err := w.offeredName(result)
 		return err
 	}
+	if w.best != "" {
+		for block := range result.Get("content").Elements() {
+			if strings.HasPrefix(block.Get("text").Text(), w.best) && !result.Get("isError").Bool() {
+				return nil
+			}
+		}
+		return fmt.Errorf("want %s to be found first, got %.300s", w.best, result)
+	}
 	received, whole := false, w.payload == "" || result.Get("structuredContent") == w.payload
 	for block := range result.Get("content").Elements() {
 		for _, value := range block.Members() {
@@ -94,6 +103,9 @@ func (w work) check(result rawjson.Value) error {
 // offeredName checks a listing and returns the tool's name in it, to which
 // other gateways add a prefix.
 func (w work) offeredName(result rawjson.Value) (string, error) {
+	if w.codemode {
+		return "", checkThreeTools(result)
+	}
 	var found rawjson.Value
 	count := 0
 	for t := range result.Get("tools").Elements() {
