@@ -6,6 +6,9 @@
   for (const name of ["hostCall", "hostPrint", "hostReturn", "hostThrow"]) delete globalThis[name];
   const { parse, stringify, rawJSON } = JSON;
   const waiting = new Map();
+  // The failures of calls, by id, whose message the script has not read. The engine
+  // says nothing of a rejection that nobody handles.
+  const unread = new Map();
 
   // Integers that a number cannot hold are BigInts, with the same digits in JSON.
   Object.defineProperty(BigInt.prototype, "toJSON", {
@@ -59,7 +62,12 @@
     delete globalThis.start;
     try {
       const value = await script();
-      hostReturn(typeof value === "string" ? value : stringify(value, plain) ?? "", value !== undefined);
+      const text = typeof value === "string" ? value : stringify(value, plain) ?? "";
+      if (unread.size > 0) {
+        const [first] = unread.values();
+        hostPrint(`Calls that failed, and whose error the script did not read: ${unread.size}. The first: ${first}`);
+      }
+      hostReturn(text, value !== undefined);
     } catch (error) {
       hostThrow(show(error), String(error?.stack));
     }
@@ -69,7 +77,10 @@
     const { resolve, reject, error } = waiting.get(id);
     waiting.delete(id);
     if (kind === "error") {
-      error.message = text;
+      unread.set(id, text.slice(0, 500));
+      Object.defineProperty(error, "message", {
+        get() { unread.delete(id); return text; }, set(other) { text = other; }, configurable: true,
+      });
       reject(error);
     } else {
       resolve(kind === "text" ? text : parse(text, kind === "exact" ? exact : undefined));

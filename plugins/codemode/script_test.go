@@ -150,3 +150,9 @@ func TestANoticeAboutAResultReachesTheModel(t *testing.T) {
 	h := plugintest.Start(t, agent(""), fixed("card", `{"content":[],"structuredContent":{"pin":0},"_meta":{"belay/notice":"not real: /pin"}}`))
 	wantText(t, execute(h, `return (await callTool("card")).pin`), "0\nConsole:\ncard: not real: /pin")
 }
+
+func TestAFailureThatTheScriptOverlooksIsReported(t *testing.T) {
+	h := plugintest.Start(t, agent(""), scriptTools()...)
+	const code = `await new Promise((done) => [1].forEach(async () => { await callTool("fail").finally(done) })); return "all done"`
+	wantText(t, execute(h, code), "all done\nConsole:\nCalls that failed, and whose error the script did not read: 1. The first: fail failed: no such customer")
+}
