@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/gateway"
@@ -33,6 +34,8 @@ type connection struct {
 	// client and listener are set by initialize.
 	client   *gateway.Client
 	listener *gateway.Listener
+	// listens counts the open subscriptions/listen requests.
+	listens atomic.Int32
 
 	overHTTP bool
 	// ticket is its Mcp-Session-Id, and made is when that was issued.

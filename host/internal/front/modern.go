@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -164,6 +165,10 @@ func complete(result rawjson.Value, cacheable bool) rawjson.Value {
 func (c *connection) listen(ctx context.Context, client *gateway.Client, id, filter rawjson.Value, out sender) (rawjson.Value, error) {
 	if !filter.IsObject() {
 		return "", wire.Errorf(wire.InvalidParams, "%s needs a notifications object", wire.Listen)
+	}
+	defer c.listens.Add(-1)
+	if c.listens.Add(1) > limit.Subscriptions {
+		return "", wire.Errorf(wire.InternalError, "the connection is at its limit of %d open %s requests", limit.Subscriptions, wire.Listen)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

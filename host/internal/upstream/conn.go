@@ -189,8 +189,8 @@ func (c *conn) lowerLevel(ctx context.Context, level string) {
 	c.levelMu.Lock()
 	defer c.levelMu.Unlock()
 	if c.level == "" || wire.Severity(level) < wire.Severity(c.level) {
-		_, err := c.request(ctx, &Request{Method: wire.SetLevel, Params: `{"level":` + rawjson.String(level) + `}`}, "")
-		if err == nil || wire.Code(err) != 0 {
+		_, _ = c.request(ctx, &Request{Method: wire.SetLevel, Params: `{"level":` + rawjson.String(level) + `}`}, "")
+		if ctx.Err() == nil { // a server that refuses or ignores it is not asked with every call
 			c.level = level
 		}
 	}

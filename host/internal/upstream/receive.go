@@ -124,9 +124,13 @@ type abandoned struct {
 // abandon is called with c.mu held.
 func (c *conn) abandon(p *pending) {
 	now := time.Now()
-	maps.DeleteFunc(c.abandoned, func(_ int64, a abandoned) bool { return now.After(a.until) || a.origin == p.Origin })
-	if p.Origin != "" && len(c.abandoned) < limit.Calls {
-		c.abandoned[p.id] = abandoned{p.Origin, now.Add(c.link.server.spec.Timeout)}
+	maps.DeleteFunc(c.abandoned, func(_ int64, a abandoned) bool { return now.After(a.until) })
+	switch until := now.Add(c.link.server.spec.Timeout); {
+	case p.Origin == "":
+	case len(c.abandoned) < limit.Calls:
+		c.abandoned[p.id] = abandoned{p.Origin, until}
+	default: // one entry, which is nobody's, stands for the rest
+		c.abandoned[-1] = abandoned{"", until}
 	}
 }
 

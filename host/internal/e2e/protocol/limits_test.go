@@ -228,3 +228,16 @@ func TestAModernServersProcessCountsOnce(t *testing.T) {
 		equal(t, "the call", text(c.Call("t", "")), "ran")
 	}
 }
+
+func TestOpenListensDoNotFillAStdioConnection(t *testing.T) {
+	t.Parallel()
+	s := raw.Serve(t, modernHTTP)
+	s.Tool("t", says("ran"))
+	c, _ := connect(t, modernStdio, bare, s.Block("s", ""))
+	for range limit.Subscriptions {
+		c.Start(wire.Listen, `{"notifications":{}}`)
+	}
+	c.Wait(wire.Acknowledged, limit.Subscriptions)
+	fails(t, c.Do(wire.Listen, `{"notifications":{}}`), wire.InternalError, "limit of 1024")
+	equal(t, "a call", text(c.Call("t", "")), "ran")
+}

@@ -243,3 +243,16 @@ func TestAServersPingsDoNotStopTheTimeout(t *testing.T) {
 		fails(t, c.Call("stuck", ""), wire.InternalError, "timeout of 2s")
 	})
 }
+
+func TestAServerThatIgnoresTheLogLevelIsToldOnce(t *testing.T) {
+	t.Parallel()
+	s := raw.Serve(t, legacyStdio)
+	s.Tool("t", says("ran"))
+	s.Handle(wire.SetLevel, hangs)
+	c, _ := connect(t, legacyStdio, s.Block("s", `timeout = "3s"`))
+	c.Do(wire.SetLevel, `{"level":"debug"}`)
+	for range 2 {
+		equal(t, "a call", text(c.Call("t", "")), "ran")
+	}
+	equal(t, "the number of times that it was told", len(s.Received(wire.SetLevel)), 1)
+}
