@@ -193,7 +193,7 @@ func (e *entry) offer() string {
 			e.offered = e.offered.With("description", rawjson.String(description))
 		}
 	}
-	if e.offered.Get("name").Text() != name {
+	if (name != e.Name || e.offered != e.Original) && e.offered.Get("name").Text() != name {
 		e.offered = e.offered.With("name", rawjson.String(name))
 	}
 	return name

@@ -21,6 +21,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/telemetry"
 	"github.com/belay-mcp/belay/host/internal/upstream"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/protocol"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -73,6 +74,8 @@ type Setup struct {
 type Server struct {
 	*config.Server
 	Upstream *upstream.Server
+
+	sifted atomic.Pointer[sifted]
 }
 
 // bounded reports whether the server has an allow list, and so no side doors.
@@ -144,6 +147,7 @@ func (g *Gateway) enter(c *Client) (*Setup, error) {
 	case g.calls >= limit.Calls:
 		return nil, wire.Errorf(wire.InternalError, "the agent is at its limit of %d requests in flight", limit.Calls)
 	}
+	cores.Enter()
 	g.calls++
 	c.busy++
 	g.setup.calls.Add(1)
@@ -153,6 +157,7 @@ func (g *Gateway) enter(c *Client) (*Setup, error) {
 func (g *Gateway) leave(c *Client, setup *Setup) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	cores.Leave()
 	g.calls--
 	c.busy--
 	c.used = true

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -112,23 +111,29 @@ func newShape(root rawjson.Value) *shape {
 	return s
 }
 
-type reader struct {
-	jsontext.Decoder
-	text bytes.Buffer
+// check reads checked arguments at most twice, however deep they go. Most are flat,
+// and need no decoder.
+func (s *shape) check(arguments rawjson.Value) error {
+	shapes, _ := expand([]*shape{s})
+	for key, value := range arguments.Members() {
+		inner, err := member(key, shapes)
+		if err == nil && len(inner) > 0 && (value.IsObject() || value.IsArray()) {
+			text := bytes.NewBuffer(value.Bytes()) // the decoder reads it in place
+			err = walk(jsontext.NewDecoder(text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)), inner)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-var readers = sync.Pool{New: func() any { return new(reader) }}
-
-// check reads checked arguments once, however deep they go.
-func (s *shape) check(arguments rawjson.Value) error {
-	r, _ := readers.Get().(*reader)
-	r.text = *bytes.NewBuffer(arguments.Bytes())
-	r.Reset(&r.text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	err := walk(&r.Decoder, []*shape{s})
-	if len(arguments) < 1<<16 { // the decoder keeps hold of the text
-		readers.Put(r)
+// expand returns all the shapes that apply to a value, and those for its elements.
+func expand(shapes []*shape) (all, items []*shape) {
+	for i := 0; i < len(shapes); i++ {
+		shapes, items = union(slices.Clip(shapes), shapes[i].also), union(items, shapes[i].items)
 	}
-	return err
+	return shapes, items
 }
 
 func walk(d *jsontext.Decoder, shapes []*shape) error {
@@ -136,15 +141,15 @@ func walk(d *jsontext.Decoder, shapes []*shape) error {
 	if len(shapes) == 0 || (kind != '{' && kind != '[') {
 		return d.SkipValue()
 	}
-	var items []*shape
-	for i := 0; i < len(shapes); i++ {
-		shapes, items = union(slices.Clip(shapes), shapes[i].also), union(items, shapes[i].items)
-	}
+	shapes, items := expand(shapes)
 	_, err := d.ReadToken()
 	for err == nil && d.PeekKind() != '}' && d.PeekKind() != ']' {
 		inner := items
 		if kind == '{' {
-			inner, err = member(d, shapes)
+			var key jsontext.Token
+			if key, err = d.ReadToken(); err == nil {
+				inner, err = member(key.String(), shapes)
+			}
 		}
 		if err == nil {
 			err = walk(d, inner)
@@ -156,13 +161,8 @@ func walk(d *jsontext.Decoder, shapes []*shape) error {
 	return err
 }
 
-// member reads a key, and returns the shapes of its value.
-func member(d *jsontext.Decoder, shapes []*shape) (inner []*shape, err error) {
-	token, err := d.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	key := token.String()
+// member returns the shapes of a key's value.
+func member(key string, shapes []*shape) (inner []*shape, err error) {
 	for _, s := range shapes {
 		if property := s.properties[key]; property != nil {
 			inner = append(inner, property)

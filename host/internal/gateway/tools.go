@@ -55,40 +55,20 @@ func (f *frame) runListing(ctx context.Context, params rawjson.Value, gather fun
 // broken or that another server has the name of.
 func (f *frame) merge(ctx context.Context, lists []gathered) (tools []*chain.Tool) {
 	for _, l := range lists {
-		s, seen, allowed := l.server, make(map[string]bool, len(l.Items)), set(l.server.Allow)
-		for i, definition := range l.Items {
-			t := &chain.Tool{Server: s.Name, Name: definition.Get("name").Text(), Original: definition, Definition: definition}
-			if seen[t.Name] || (s.bounded() && !allowed[t.Name]) {
-				continue
-			}
-			if t.Name == "" {
-				t.Name = fmt.Sprintf("(number %d in its list)", i+1)
-			}
-			seen[t.Name], tools = true, append(tools, t)
-			err := chain.CheckDefinition(definition)
-			if err == nil && l.Modern && s.URL != "" {
-				_, err = wire.ParamHeaders(definition.Get("inputSchema"))
-			}
-			if err != nil {
-				f.withhold(t, "its definition is broken: "+err.Error())
+		found := l.sift()
+		copies := slices.Clone(found.tools)
+		for i := range copies {
+			t := &copies[i]
+			if tools = append(tools, t); t.Withheld != "" {
+				f.withhold(t, t.Withheld)
 			}
 		}
-		for _, name := range s.Allow {
-			if !seen[name] && l.Err == nil {
-				f.client.gateway.warnOnce("a tool in allow is not offered by its server", s.Name, name)
-			}
+		for _, name := range found.missing {
+			f.client.gateway.warnOnce("a tool in allow is not offered by its server", l.server.Name, name)
 		}
 	}
 	f.assignNames(ctx, tools)
 	return tools
-}
-
-func set(names []string) map[string]bool {
-	all := make(map[string]bool, len(names))
-	for _, name := range names {
-		all[name] = true
-	}
-	return all
 }
 
 func (f *frame) withhold(t *chain.Tool, reason string) {

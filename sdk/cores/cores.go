@@ -1,0 +1,82 @@
+// Package cores keeps a host or a plugin on one core while it has one request at
+// a time, as it does for a single agent. A plugin's author has no need to use it.
+//
+// A request passes between several goroutines, and with a core idle each pass
+// wakes a thread that finds nothing to do. A second request at once brings the
+// other cores back.
+package cores
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// calm is how long requests must have come one at a time.
+const calm = 100 * time.Millisecond
+
+var (
+	open atomic.Int32
+	// crowded is set when two requests are open, and narrow while on one core.
+	crowded, narrow atomic.Bool
+	widened         = make(chan struct{}, 1)
+	mu              sync.Mutex
+)
+
+// Enter counts a request, which must then [Leave].
+func Enter() {
+	if open.Add(1) < 2 {
+		return
+	}
+	if !crowded.Load() {
+		crowded.Store(true)
+	}
+	if narrow.Load() {
+		widen()
+	}
+}
+
+// Leave ends a request.
+func Leave() { open.Add(-1) }
+
+func widen() {
+	mu.Lock()
+	defer mu.Unlock()
+	if narrow.Swap(false) {
+		runtime.SetDefaultGOMAXPROCS()
+		select {
+		case widened <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Govern narrows the process whenever it is calm, until ctx ends. It leaves a
+// GOMAXPROCS of the user's alone.
+func Govern(ctx context.Context) {
+	if os.Getenv("GOMAXPROCS") != "" {
+		return
+	}
+	defer widen()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(calm):
+		}
+		if crowded.Swap(false) || open.Load() > 1 {
+			continue
+		}
+		mu.Lock()
+		narrow.Store(true)
+		runtime.GOMAXPROCS(1)
+		mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-widened:
+		}
+	}
+}
