@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
@@ -83,6 +84,7 @@ func (c *conn) receive(message *protocol.HostMessage) {
 			waiting <- body.Reply
 		}
 	default:
+		cores.Enter()
 		ctx, cancel := context.WithCancel(context.Background())
 		c.mu.Lock()
 		c.cancels[message.Id] = cancel
@@ -114,6 +116,7 @@ func (c *conn) work(j job) {
 	for {
 		c.sender.Send(c.answer(j.ctx, j.message))
 		c.cancel(j.message.Id)
+		cores.Leave()
 		if c.idle.Add(1) > maxIdleWorkers {
 			return
 		}

@@ -29,7 +29,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
 
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
@@ -46,8 +48,9 @@ type Plugin[C any] struct {
 	// see [At], and join several with [errors.Join].
 	Setup    func(C) (Hooks, error)
 	Commands []Command[C]
-	// OneCore runs the plugin on one core. If its hooks compute little, it then
-	// answers sooner and costs less, since no message wakes a second thread.
+	// OneCore keeps the plugin on one core, where others use them all whenever two
+	// exchanges overlap. It costs less if its hooks compute little. One that
+	// computes for long may hold up the others.
 	OneCore bool
 }
 
@@ -61,6 +64,8 @@ func (p Plugin[C]) Serve() {
 	}
 	if p.OneCore {
 		runtime.GOMAXPROCS(1)
+	} else {
+		go cores.Govern(context.Background())
 	}
 	log := hclog.New(&hclog.LoggerOptions{
 		JSONFormat: true, DisableTime: true, Output: os.Stderr,
@@ -71,7 +76,7 @@ func (p Plugin[C]) Serve() {
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: protocol.Handshake,
 		Plugins:         protocol.Plugins(s),
-		GRPCServer:      protocol.NewServer,
+		GRPCServer:      func(options []grpc.ServerOption) *grpc.Server { return protocol.NewServer(options, p.OneCore) },
 		Logger:          hclog.New(&hclog.LoggerOptions{JSONFormat: true, Level: hclog.Error, Output: os.Stderr}),
 	})
 	os.Exit(1)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 )
 
 // Version is the version of the protocol.
@@ -35,11 +36,17 @@ func DialOptions() []grpc.DialOption {
 		grpc.WithReadBufferSize(bufferSize), grpc.WithWriteBufferSize(bufferSize),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
 		grpc.WithDisableRetry(),
+		grpc.WithTransportCredentials(quick{insecure.NewCredentials()}),
 	}
 }
 
-// NewServer returns a plugin's gRPC server.
-func NewServer(options []grpc.ServerOption) *grpc.Server {
+// NewServer returns a plugin's gRPC server. With oneCore it saves the wake-ups
+// that [socket.Quick] does, and a hook that computes for long may then not be
+// preempted for the others.
+func NewServer(options []grpc.ServerOption, oneCore bool) *grpc.Server {
+	if oneCore {
+		options = append(options, grpc.Creds(quick{insecure.NewCredentials()}))
+	}
 	return grpc.NewServer(append(options,
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize),

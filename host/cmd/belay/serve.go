@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/boot"
 	"github.com/belay-mcp/belay/host/internal/front"
 	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -49,6 +50,7 @@ func serveCommand(f *flags) *cobra.Command {
 			defer watching.Wait()
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
+			watching.Go(func() { cores.Govern(ctx) })
 			watching.Go(func() {
 				host.Watch(ctx, hangup, func(err error) {
 					if err != nil {
@@ -59,7 +61,9 @@ func serveCommand(f *flags) *cobra.Command {
 				})
 			})
 			if site == nil {
-				return front.Stdio(ctx, host.Agent("").Gateway, os.Stdin, os.Stdout)
+				in, restore := pollableStdin()
+				defer restore()
+				return front.Stdio(ctx, host.Agent("").Gateway, in, os.Stdout)
 			}
 			return serveHTTP(ctx, host, *site)
 		},

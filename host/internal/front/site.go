@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/socket"
 )
 
 // Site is where Belay serves HTTP.
@@ -61,6 +62,7 @@ func (s Site) Listen() (net.Listener, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
+	listener = socket.Listener{Listener: listener}
 	if s.tls != nil {
 		return tls.NewListener(listener, s.tls), "https://" + listener.Addr().String(), nil
 	}

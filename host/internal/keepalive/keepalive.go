@@ -19,6 +19,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/belay-mcp/belay/sdk/socket"
 )
 
 const (
@@ -79,7 +81,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (t *Transport) takes(r *http.Request) bool {
-	if !canPeek || r.URL.Scheme != "http" || r.ContentLength > smallBody || (r.ContentLength <= 0 && r.Body != nil) {
+	if !socket.CanPeek || r.URL.Scheme != "http" || r.ContentLength > smallBody || (r.ContentLength <= 0 && r.Body != nil) {
 		return false
 	}
 	if t.Next.Proxy == nil {
@@ -108,16 +110,17 @@ func (t *Transport) get(r *http.Request) (*conn, error) {
 		return nil, err
 	}
 	for c := t.take(r.URL.Host); c != nil; c = t.take(r.URL.Host) {
-		if quiet(c.Conn) {
+		if socket.Quiet(c.Conn) {
 			return c, nil
 		}
 		c.Close()
 	}
-	socket, err := t.Next.DialContext(r.Context(), "tcp", net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
+	plain, err := t.Next.DialContext(r.Context(), "tcp", net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: socket, host: r.URL.Host, budget: io.LimitedReader{R: socket}, w: bufio.NewWriter(socket)}
+	quick := socket.Quick(plain)
+	c := &conn{Conn: quick, host: r.URL.Host, budget: io.LimitedReader{R: quick}, w: bufio.NewWriter(quick)}
 	c.r = bufio.NewReader(&c.budget)
 	return c, nil
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/belay-mcp/belay/sdk/socket"
 )
 
 // start returns a server, a client of it, and the number of connections so far.
@@ -72,7 +74,7 @@ func TestOneConnectionServesEveryKindOfResponse(t *testing.T) {
 	if got, err := post(client, server.URL, large); err != nil || got != large {
 		t.Errorf("a large body came back as %d bytes, %v", len(got), err)
 	}
-	if _, err := post(client, server.URL, "huge header"); canPeek && err == nil {
+	if _, err := post(client, server.URL, "huge header"); socket.CanPeek && err == nil {
 		t.Error("a header past the limit was read")
 	}
 }

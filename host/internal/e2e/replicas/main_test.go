@@ -29,8 +29,9 @@ const (
 	lookup value = `{"name":"lookup","inputSchema":{"type":"object","properties":{"tenant":{"type":"string"},"link":{}}}}`
 	// linked are the arguments for which the result of lookup drifts.
 	linked value = `{"link":true}`
-	drift        = "returned a new content type resource_link (known: text)"
 )
+
+const drift = "returned a new content type resource_link (known: text)"
 
 // finds answers lookup.
 func finds(r *raw.Request) value {
