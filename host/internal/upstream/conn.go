@@ -40,6 +40,9 @@ type conn struct {
 	serving atomic.Bool // the handshake is over
 	noisy   atomic.Bool // it has since sent what is no message
 
+	// cancelling is held for reading while a cancellation is on its way.
+	cancelling sync.RWMutex
+
 	levelMu sync.Mutex
 	level   string
 
@@ -129,8 +132,25 @@ func (c *conn) finish(p *pending, gaveUp bool) {
 	closed := p.modern && !c.link.server.stdio()
 	if gaveUp && !closed && p.Method != wire.Initialize && p.Method != wire.Discover {
 		params := `{"requestId":` + rawjson.Int(p.id) + `,"reason":` + rawjson.String(fmt.Sprint(context.Cause(p.ctx))) + `}`
-		go c.tell(wire.Message{Method: wire.Cancelled, Params: params})
+		awaited := c.cancelling.TryRLock()
+		go func() {
+			if c.tell(wire.Message{Method: wire.Cancelled, Params: params}); awaited {
+				c.cancelling.RUnlock()
+			}
+		}()
 	}
+}
+
+// end ends the connection once the server has been told of what was cancelled,
+// or has had a moment for that. It would otherwise go on with those calls.
+func (c *conn) end() {
+	defer time.AfterFunc(grace, func() { c.fail(errStopped) }).Stop()
+	c.cancelling.Lock()
+	defer c.cancelling.Unlock()
+	if t, ok := c.transport.(*stdioTransport); ok {
+		t.out.Close(c.ctx)
+	}
+	c.fail(errStopped)
 }
 
 // tell sends a notification or a response, which nobody waits for.

@@ -98,7 +98,10 @@ func (l *link) run() {
 func (l *link) serve(c *conn, first bool) error {
 	l.server.learn(l, c.modern)
 	c.serving.Store(true)
-	l.set(c, nil)
+	defer context.AfterFunc(l.ctx, c.end)()
+	if l.ctx.Err() == nil {
+		l.set(c, nil)
+	}
 	if !first {
 		l.server.log.Info("server is back")
 		l.announce()
