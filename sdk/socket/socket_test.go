@@ -68,7 +68,7 @@ func TestQuietTellsAnIdleConnectionFromAClosedOne(t *testing.T) {
 		t.Error("an idle connection is not quiet")
 	}
 	b.Close()
-	if _, err := a.Read(make([]byte, 1)); err != io.EOF || Quiet(a) {
+	if _, err := a.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || Quiet(a) {
 		t.Errorf("a closed connection is quiet, or reads %v", err)
 	}
 }
