@@ -58,8 +58,8 @@ func (s *Server) dial(c *conn) error {
 	return dialHTTP(c)
 }
 
-func (l *link) attempt(dial, greet func(*conn) error) (c *conn, err error) {
-	c = &conn{link: l, open: map[int64]*pending{}, abandoned: map[int64]abandoned{}, asks: map[rawjson.Value]ask{}}
+func (l *link) attempt(dial, greet func(*conn) error) (_ *conn, err error) {
+	c := &conn{link: l, open: map[int64]*pending{}, abandoned: map[int64]abandoned{}, asks: map[rawjson.Value]ask{}}
 	c.ctx, c.fail = context.WithCancelCause(context.WithoutCancel(l.ctx))
 	defer context.AfterFunc(l.ctx, func() { c.fail(errStopped) })() // from then on, serve ends it
 	if err = dial(c); err == nil {
