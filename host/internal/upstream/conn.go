@@ -70,6 +70,8 @@ func (c *conn) exchange(ctx context.Context, r *Request, capabilities rawjson.Va
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	p := &pending{Request: r, modern: capabilities != "", ctx: ctx, cancel: cancel, arrived: make(chan wire.Message, 1), inbox: wire.NewMailbox[wire.Message]()}
+	meta := r.Params.Get("_meta")
+	p.token = meta.Get(wire.MetaProgress)
 
 	c.mu.Lock()
 	c.lastID++
@@ -80,7 +82,7 @@ func (c *conn) exchange(ctx context.Context, r *Request, capabilities rawjson.Va
 	}
 	c.mu.Unlock()
 
-	m := wire.Message{ID: rawjson.Int(p.id), Method: r.Method, Params: p.params(capabilities)}
+	m := wire.Message{ID: rawjson.Int(p.id), Method: r.Method, Params: p.params(meta, capabilities)}
 	err := c.transport.send(ctx, m, p)
 	if err == nil && p.response == nil {
 		err = c.await(p)
@@ -97,9 +99,8 @@ func (c *conn) exchange(ctx context.Context, r *Request, capabilities rawjson.Va
 }
 
 // params returns the request's params with the _meta that this server needs.
-func (p *pending) params(capabilities rawjson.Value) rawjson.Value {
-	meta := p.Params.Get("_meta")
-	if p.token = meta.Get(wire.MetaProgress); p.token != "" {
+func (p *pending) params(meta, capabilities rawjson.Value) rawjson.Value {
+	if p.token != "" {
 		meta = meta.With(wire.MetaProgress, rawjson.Int(p.id))
 	} else if !p.modern {
 		return p.Params
