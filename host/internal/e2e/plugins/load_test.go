@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 )
 
@@ -70,7 +71,8 @@ func TestReloadsUnderLoadLoseNoCall(t *testing.T) {
 	r.expectReplaced(before, "pin", "stamp")
 	memoryAfter, filesAfter := r.usage()
 	t.Logf("%d reloads, %d calls; from %d to %d KiB, and from %d to %d open files", reloads, calls.Load(), memory, memoryAfter, files, filesAfter)
-	if memoryAfter > memory*3/2 || filesAfter > files+32 {
+	// The race detector's own memory grows with the work, so CI also runs this without it.
+	if (memoryAfter > memory*3/2 && !e2e.Race()) || filesAfter > files+32 {
 		t.Error("Belay has grown")
 	}
 }
