@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-mcp/belay/host/internal/launcher"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
@@ -159,9 +160,15 @@ func TestCommands(t *testing.T) {
 	}
 }
 
-// BenchmarkHop measures a call's trip to a plugin process and back.
+// BenchmarkHop measures a call's trip to a plugin process and back: one that keeps
+// to one core, as those of the default chain do, and one that does not.
 func BenchmarkHop(b *testing.B) {
-	p := setup{}.launch(b)
+	for _, kind := range []string{"one-core", "plugin"} {
+		b.Run(kind, func(b *testing.B) { hop(b, setup{spec: spec(kind)}.launch(b)) })
+	}
+}
+
+func hop(b *testing.B, p *launcher.Plugin) {
 	for _, callers := range []int{1, 32} {
 		b.Run(fmt.Sprint("callers=", callers), func(b *testing.B) {
 			b.ReportAllocs()

@@ -17,8 +17,8 @@ import (
 func act() {
 	switch part := os.Getenv("PROBE"); part {
 	case "":
-	case "plugin":
-		sdk.Plugin[probe]{Name: "probe", Version: "1.2.3", Setup: probe.hooks, Commands: []sdk.Command[probe]{
+	case "plugin", "one-core":
+		sdk.Plugin[probe]{Name: "probe", Version: "1.2.3", Setup: probe.hooks, OneCore: part == "one-core", Commands: []sdk.Command[probe]{
 			{Name: "greet", Usage: "NAME", Run: greet},
 		}}.Serve()
 	case "fail":
