@@ -70,7 +70,7 @@ type generation struct {
 	// main is the agent that was chosen, if one was.
 	main   *Agent
 	served *front.Served
-	// retired is closed when the generation before it has been stopped.
+	// retired is closed when the calls of all generations before it have ended.
 	retired chan struct{}
 }
 
@@ -144,7 +144,6 @@ func (h *Host) Reload(ctx context.Context) error {
 		close(old.served.Replaced)
 	}
 	h.retiring.Go(func() {
-		defer close(next.retired)
 		// An even older call may still use what this generation was the last to have.
 		if old.retired != nil {
 			<-old.retired
@@ -152,6 +151,7 @@ func (h *Host) Reload(ctx context.Context) error {
 		for _, drain := range drains {
 			drain()
 		}
+		close(next.retired) // first, so that a process which is slow to exit holds up no later reload's
 		old.stopAllBut(next)
 	})
 	return nil
