@@ -44,12 +44,6 @@ func Root() string {
 	return filepath.Join(file, "..", "..", "..", "..")
 }
 
-// Race reports whether the tests, and so what they build, have the race detector.
-func Race() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 // Build builds a main package once, such as "./examples/budget", and returns the
 // program. Under -race it has the race detector too.
 func Build(t testing.TB, pkg string) string {
@@ -59,8 +53,10 @@ func Build(t testing.TB, pkg string) string {
 		if err != nil {
 			return "", err
 		}
+		info, _ := debug.ReadBuildInfo()
+		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 		program := filepath.Join(dir, filepath.Base(pkg))
-		cmd := exec.Command("go", "build", fmt.Sprint("-race=", Race()), "-ldflags=-w", "-o", program, pkg)
+		cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-ldflags=-w", "-o", program, pkg)
 		cmd.Dir = Root()
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%w\n%s", err, out)

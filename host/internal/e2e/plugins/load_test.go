@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 )
 
@@ -71,8 +70,7 @@ func TestReloadsUnderLoadLoseNoCall(t *testing.T) {
 	r.expectReplaced(before, "pin", "stamp")
 	memoryAfter, filesAfter := r.usage()
 	t.Logf("%d reloads, %d calls; from %d to %d KiB, and from %d to %d open files", reloads, calls.Load(), memory, memoryAfter, files, filesAfter)
-	// The race detector's own memory grows with the work, so CI also runs this without it.
-	if (memoryAfter > memory*3/2 && !e2e.Race()) || filesAfter > files+32 {
+	if memoryAfter > memory*3/2 || filesAfter > files+32 {
 		t.Error("Belay has grown")
 	}
 }
