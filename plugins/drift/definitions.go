@@ -21,9 +21,10 @@ func instructionsOffer(server, text string) offer {
 }
 
 // canonical returns what is compared of a definition. The name is in the
-// subject, and _meta is for programs and may differ at each listing.
+// subject, and _meta is for programs and may differ at each listing. Its ui is
+// the exception, since that says who sees the tool and what a client loads for it.
 func (o offer) canonical() rawjson.Value {
-	return o.definition.With("name", "").With("_meta", "").Canonical()
+	return o.definition.With("name", "").With("_meta", "").WithPath([]string{"_meta", "ui"}, o.definition.Get("_meta", "ui")).Canonical()
 }
 
 // offers returns the tools of a catalog, and the instructions of each server
