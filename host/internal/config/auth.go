@@ -95,11 +95,11 @@ func (l *loader) auth(b *block) {
 	d := l.decoder(b)
 	a.block, a.None = b, d.flag("none", false)
 	d.refuseRest("token", "oidc")
-	values := map[string]hcl.Range{}
+	values, claims := map[string]hcl.Range{}, map[string]rawjson.Value{}
 	for _, nested := range b.blocks {
 		switch {
 		case nested.kind == "token" && l.hasLabels(nested.kind, nested.labels, nested.at, "SUBJECT"):
-			a.Tokens = append(a.Tokens, l.token(nested, values))
+			a.Tokens = append(a.Tokens, l.token(nested, values, claims))
 		case nested.kind == "oidc" && a.OIDC != nil:
 			l.fail(nested.at, "Duplicate block", "An auth block takes one oidc block.")
 		case nested.kind == "oidc":
@@ -120,8 +120,9 @@ const minToken = 16
 // visible is what a header can carry unchanged, with no space.
 var visible = regexp.MustCompile(`^[!-~]+$`)
 
-// token decodes a token block. taken holds the places of the values so far.
-func (l *loader) token(b *block, taken map[string]hcl.Range) Token {
+// token decodes a token block. taken holds the places of the values so far, and
+// given the claims of each subject.
+func (l *loader) token(b *block, taken map[string]hcl.Range, given map[string]rawjson.Value) Token {
 	d := l.decoder(b)
 	t := Token{Caller: Caller{Subject: b.labels[0]}}
 	if t.Subject == "" || t.Subject == LocalSubject || strings.HasPrefix(t.Subject, OIDCPrefix) || sdk.Printable(t.Subject) != t.Subject {
@@ -149,7 +150,14 @@ func (l *loader) token(b *block, taken map[string]hcl.Range) Token {
 	} else if ok && claims.IsWhollyKnown() {
 		t.Claims = toJSON(claims)
 	}
+	known := t.Claims != "" || !d.has("claims")
 	t.Claims = cmp.Or(t.Claims, rawjson.EmptyObject)
+	// Connections and handles belong to a subject, so two tenants must not have one.
+	if first := given[t.Subject]; known && first != "" && first != t.Claims.Canonical() {
+		l.fail(b.at, "Conflicting claims", "Tokens with one subject are one caller, and need the same claims. Give this one a subject of its own.")
+	} else if known {
+		given[t.Subject] = t.Claims.Canonical()
+	}
 	d.refuseRest()
 	return t
 }

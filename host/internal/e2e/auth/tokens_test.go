@@ -154,3 +154,16 @@ func TestCallersOfAnAgent(t *testing.T) {
 	equal(t, "the answer for no agent", fmt.Sprint(unknown.status, unknown.body), fmt.Sprint(known.status, known.body))
 	equal(t, "no agent, with a token", post(t, belay.URL+"/nobody", secret("ci"), "", initialize).status, http.StatusNotFound)
 }
+
+func TestTwoTenantsCannotHaveOneSubject(t *testing.T) {
+	t.Parallel()
+	token := func(value, tenant string) string {
+		return block(`token "app"`, `value = "`+secret(value)+`"`, `claims = { tenant = "`+tenant+`" }`)
+	}
+	for second, want := range map[string]int{"acme": 0, "globex": 2} {
+		dir := e2e.Dir(t, block("auth", token("old", "acme"), token("new", second))+block(`agent "a"`))
+		if _, stderr, status := e2e.Run(t, dir, "validate"); status != want || strings.Contains(stderr, "Conflicting claims") != (want == 2) {
+			t.Errorf("with %s: status %d\n%s", second, status, stderr)
+		}
+	}
+}
