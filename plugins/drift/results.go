@@ -110,13 +110,11 @@ func (r *results) news(b baseline, seen sighting) traits {
 // learn reports what is new in a result and enters it in b. It may be called
 // again with a later b, and then leaves out what it has reported.
 func (r *results) learn(ctx context.Context, b *baseline, seen sighting, reported *traits) (changed bool, err error) {
-	if len(b.Known) == 0 && seen.failed {
-		return false, nil
-	}
+	first := len(b.Known) == 0 && !seen.failed
 	set, what, end := &b.Known, "returned", ""
 	switch {
-	case len(b.Known) == 0:
-	case r.OnResult == block:
+	case first:
+	case r.OnResult == block && len(b.Known) > 0: // or accepting an error would set the baseline
 		set, what, end = &b.Blocked, "returned", r.consequence("such results are blocked until "+seen.acceptCommand())
 	case seen.failed:
 		set, what = &b.Errors, "returned an error with"
@@ -126,7 +124,7 @@ func (r *results) learn(ctx context.Context, b *baseline, seen sighting, reporte
 		return false, nil
 	}
 	var findings []sdk.Finding
-	if len(b.Known) > 0 && len(fresh.without(*reported)) > 0 {
+	if !first && len(fresh.without(*reported)) > 0 {
 		findings = append(findings, seen.finding(fmt.Sprintf("%s %q%s", what, fresh, end),
 			fmt.Sprintf("%s %s %s%s", seen.subject, what, fresh.against(b.Known), end)))
 		*reported = fresh

@@ -48,7 +48,8 @@ func TestResults(t *testing.T) {
 		{"several new types", []string{ok(text), ok(image, audio)}, []string{"new content types audio, image (known: text)"}},
 		{"no content teaches nothing", []string{`{}`, ok(), `{"content":"x"}`, `{"content":` + text + `}`, ok(`7`, `{"type":3}`), ok(image), ok()}, nil},
 		{"a malformed block is skipped", []string{ok(`null`, text), ok(`{"mimeType":"a/b"}`, `[]`, image)}, []string{"type image (known: text)"}},
-		{"an error sets no baseline", []string{failed(text), failed(audio), ok(image), failed(text), ok(text)}, []string{"type text (known: image)"}},
+		{"an error sets no baseline", []string{failed(text), failed(audio), failed(audio), ok(image), failed(text), ok(text)},
+			[]string{"returned an error with a new content type audio", "type text (known: image)"}},
 		{"an error warns and does not teach", []string{ok(text), failed(image), failed(image), ok(image)},
 			[]string{"returned an error with a new content type image", "returned a new content type image"}},
 		{"a link moves", []string{ok(link("https://example.com/a")), ok(link("https://EXAMPLE.com/b")), ok(link("http://u:secret@example.com/a"))},
@@ -200,6 +201,16 @@ func TestABlockedResultIsNotLearnedUntilAccepted(t *testing.T) {
 	if answer(h, ok(moved)).IsError() || !answer(h, ok(image)).IsError() {
 		t.Error("accept should allow what was blocked, and nothing else")
 	}
+}
+
+func TestBeforeABaselineAnErrorWarnsAndIsNotBlocked(t *testing.T) {
+	h := plugintest.Start(t, agent(`on_result = "block"`), tool("lookup", ""))
+	for range 2 {
+		wantText(t, string(answer(h, failed(image)).JSON), image)
+	}
+	wantWarnings(t, h, "returned an error with a new content type image")
+	answer(h, ok(text))
+	wantText(t, answer(h, failed(image)).Text(), "its result was blocked")
 }
 
 func TestIgnoreExemptsResultsAlone(t *testing.T) {
