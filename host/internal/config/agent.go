@@ -62,6 +62,8 @@ func (l *loader) agent(b *block, pluginNames map[string]hcl.Range) (*Agent, []en
 		block:           b,
 	}
 
+	l.checkTemperature(d, a)
+
 	var plugins []*Plugin
 	serverNames := map[string]hcl.Range{}
 	for _, nested := range b.blocks {

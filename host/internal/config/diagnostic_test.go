@@ -65,6 +65,21 @@ func TestMistakesOutsideTheSource(t *testing.T) {
 	}
 }
 
+func TestAnAnthropicModelTakesNoTemperature(t *testing.T) {
+	for settings, refused := range map[string]bool{
+		`model = "anthropic/m"` + "\ntemperature = 0":    true,
+		`model = "proxy/m"` + "\ntemperature = 1":        true,
+		`model = "anthropic/m"` + "\ntemperature = null": false,
+		`model = "openai/m"` + "\ntemperature = 1":       false,
+		`model = env.TEST_UNSET` + "\ntemperature = 1":   false,
+	} {
+		source := "agent \"a\" {\n" + settings + "\n}\n" + `provider "proxy" { kind = "anthropic" }`
+		c, diags := config.Load(config.Options{Path: folder(t, "a.hcl", source), Validate: true})
+		equal(t, settings, diags.HasErrors(), refused)
+		equal(t, settings, strings.Contains(printed(c, diags), "takes no temperature"), refused)
+	}
+}
+
 func TestPluginComplaintsFindTheirPlace(t *testing.T) {
 	const source = `agent "a" {
   mcp "crm" {

@@ -65,3 +65,11 @@ func (l *loader) model(d *decoder) string {
 	}
 	return model.text
 }
+
+// checkTemperature reports a temperature that the model's API does not take.
+func (l *loader) checkTemperature(d *decoder, a *Agent) {
+	name, _, _ := strings.Cut(a.Model, "/")
+	if provider, _ := l.config.Provider(name); provider.Kind == "anthropic" && a.Temperature != nil {
+		l.fail(d.attribute("temperature").at, "Conflicting attributes", "Anthropic's API takes no temperature. Remove it, or choose another model.")
+	}
+}
