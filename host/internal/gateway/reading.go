@@ -3,8 +3,10 @@ package gateway
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -63,6 +65,20 @@ type shape struct {
 	// others apply to undeclared members, items to elements, and also to the
 	// value itself.
 	others, items, also []*shape
+	// patterns are among others, and apply also to the declared members that they match.
+	patterns []pattern
+}
+
+// A pattern is a member of patternProperties.
+type pattern struct {
+	compile func() (*regexp.Regexp, error)
+	shape   *shape
+}
+
+// matches takes an expression that Go cannot read to match every key.
+func (p pattern) matches(key string) bool {
+	expression, err := p.compile()
+	return err != nil || expression.MatchString(key)
 }
 
 func newShape(root rawjson.Value) *shape {
@@ -89,8 +105,13 @@ func newShape(root rawjson.Value) *shape {
 				for name, property := range value.Members() {
 					s.properties[name], s.folded[wire.Fold(name)] = fill(new(shape), property), name
 				}
-			case "additionalProperties", "unevaluatedProperties", "patternProperties":
-				s.others = append(s.others, each(value, key == "patternProperties")...)
+			case "patternProperties":
+				for expression, property := range value.Members() {
+					p := pattern{sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(expression) }), fill(new(shape), property)}
+					s.patterns, s.others = append(s.patterns, p), append(s.others, p.shape)
+				}
+			case "additionalProperties", "unevaluatedProperties":
+				s.others = append(s.others, each(value, false)...)
 			case "items", "prefixItems", "additionalItems":
 				s.items = append(s.items, each(value, false)...)
 			case "allOf", "anyOf", "oneOf", "if", "then", "else", "dependentSchemas":
@@ -169,6 +190,13 @@ func member(key string, shapes []*shape) (inner []*shape, err error) {
 		}
 	}
 	if inner != nil {
+		for _, s := range shapes {
+			for _, p := range s.patterns {
+				if p.matches(key) {
+					inner = append(inner, p.shape)
+				}
+			}
+		}
 		return inner, nil
 	}
 	folded := wire.Fold(key)

@@ -9,6 +9,22 @@ import (
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
+func TestAPatternAppliesToTheDeclaredKeysThatItMatches(t *testing.T) {
+	s := newShape(`{"properties":{"filter":{},"other":{}},"patternProperties":{"^fil":{"properties":{"owner":{}}}},
+		"allOf":[{"patternProperties":{"^(?!x)":{"properties":{"id":{}}}}}]}`)
+	for arguments, refused := range map[rawjson.Value]bool{
+		`{"filter":{"owner":1}}`: false,
+		`{"filter":{"Owner":1}}`: true,
+		`{"files":{"Owner":1}}`:  true,
+		`{"other":{"Owner":1}}`:  false,
+		`{"other":{"ID":1}}`:     true,
+	} {
+		if err := s.check(arguments); (err != nil) != refused {
+			t.Errorf("%s: got %v", arguments, err)
+		}
+	}
+}
+
 func FuzzShape(f *testing.F) {
 	f.Add(`{"properties":{"a":{"properties":{"key":{}}}}}`, `{"a":{"\u212aey":1}}`)
 	f.Add(`{"properties":{"a":{"items":{"properties":{"id":{},"ID":{}}}}}}`, `{"a":[{"id":1,"ID":2},{"Id":3}],"b":{"A":1}}`)
