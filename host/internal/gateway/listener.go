@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/upstream"
@@ -15,6 +16,7 @@ import (
 // client's whole connection, or for one subscriptions/listen.
 type Listener struct {
 	client *Client
+	id     uint64
 	// methods are the notifications that it wants; nil for all.
 	methods []string
 	box     *wire.Mailbox[wire.Message]
@@ -25,10 +27,15 @@ type Listener struct {
 	unread map[string]bool
 }
 
+var lastListener atomic.Uint64
+
 // Listen returns a listener for the given notifications, or with nil for all. It
 // hears of a resource once a subscription names it as its Listener.
 func (c *Client) Listen(methods []string) *Listener {
-	l := &Listener{client: c, methods: methods, box: wire.NewMailbox[wire.Message](), resources: map[string]*Server{}, unread: map[string]bool{}}
+	l := &Listener{
+		client: c, id: lastListener.Add(1), methods: methods, box: wire.NewMailbox[wire.Message](),
+		resources: map[string]*Server{}, unread: map[string]bool{},
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.listeners[l] = struct{}{}
@@ -167,7 +174,7 @@ func (l *Listener) subscribe(ctx context.Context, server *Server, uri string, pa
 	}
 	seat, err := c.seat(ctx, server)
 	if err == nil {
-		err = seat.Subscribe(ctx, params)
+		err = seat.Subscribe(ctx, l.id, params)
 	}
 	if err != nil {
 		l.unsubscribe(uri)
@@ -183,13 +190,8 @@ func (l *Listener) unsubscribe(uri string) {
 		seat = c.seats[server.Upstream]
 	}
 	delete(l.resources, uri)
-	for other := range c.listeners {
-		if other.resources[uri] != nil {
-			seat = nil // the client's listeners have one seat together
-		}
-	}
 	c.mu.Unlock()
 	if seat != nil {
-		seat.Unsubscribe(uri)
+		seat.Unsubscribe(l.id, uri)
 	}
 }

@@ -20,14 +20,22 @@ type watches struct {
 }
 
 type watch struct {
-	params rawjson.Value
-	seats  map[*Seat]struct{}
-	conn   *conn
-	cancel func()
+	params   rawjson.Value
+	watchers map[watcher]struct{}
+	conn     *conn
+	cancel   func()
 }
 
-// Subscribe makes the seat's client hear of changes to the resource in params.
-func (s *Seat) Subscribe(ctx context.Context, params rawjson.Value) error {
+// A watcher is one listener of a seat's client. Stateless clients have one seat
+// together, and each must end only its own subscription.
+type watcher struct {
+	seat     *Seat
+	listener uint64
+}
+
+// Subscribe makes the seat's client hear of changes to the resource in params,
+// until each listener that it has subscribed for has unsubscribed.
+func (s *Seat) Subscribe(ctx context.Context, listener uint64, params rawjson.Value) error {
 	all, uri := &s.link.watches, params.Get("uri").Text()
 	c, err := s.link.connection(ctx)
 	if err != nil {
@@ -37,7 +45,7 @@ func (s *Seat) Subscribe(ctx context.Context, params rawjson.Value) error {
 	defer all.turn.Unlock()
 	w := all.byURI[uri]
 	if w == nil {
-		w = &watch{params: params, seats: map[*Seat]struct{}{}}
+		w = &watch{params: params, watchers: map[watcher]struct{}{}}
 		if err := w.start(ctx, c); err != nil {
 			return s.server.explain(err)
 		}
@@ -47,33 +55,44 @@ func (s *Seat) Subscribe(ctx context.Context, params rawjson.Value) error {
 	if all.byURI == nil {
 		all.byURI = map[string]*watch{}
 	}
-	all.byURI[uri], w.seats[s] = w, struct{}{}
+	all.byURI[uri], w.watchers[watcher{s, listener}] = w, struct{}{}
 	return nil
 }
 
 // Unsubscribe undoes Subscribe.
-func (s *Seat) Unsubscribe(uri string) {
-	s.link.unwatch(s, func(watched string) bool { return watched == uri })
+func (s *Seat) Unsubscribe(listener uint64, uri string) {
+	all := &s.link.watches
+	all.turn.Lock()
+	defer all.turn.Unlock()
+	all.remove(uri, watcher{s, listener})
 }
 
-func (l *link) unwatchAll(s *Seat) { l.unwatch(s, func(string) bool { return true }) }
-
-func (l *link) unwatch(s *Seat, match func(uri string) bool) {
+func (l *link) unwatchAll(s *Seat) {
 	all := &l.watches
 	all.turn.Lock()
 	defer all.turn.Unlock()
 	for uri, w := range all.byURI {
-		if !match(uri) {
-			continue
+		for who := range w.watchers {
+			if who.seat == s {
+				all.remove(uri, who)
+			}
 		}
-		all.mu.Lock()
-		if delete(w.seats, s); len(w.seats) == 0 {
-			delete(all.byURI, uri)
-		}
-		all.mu.Unlock()
-		if len(w.seats) == 0 {
-			w.cancel()
-		}
+	}
+}
+
+// remove is called with turn held. The server is told when the last has gone.
+func (all *watches) remove(uri string, who watcher) {
+	w := all.byURI[uri]
+	if w == nil {
+		return
+	}
+	all.mu.Lock()
+	if delete(w.watchers, who); len(w.watchers) == 0 {
+		delete(all.byURI, uri)
+	}
+	all.mu.Unlock()
+	if len(w.watchers) == 0 {
+		w.cancel()
 	}
 }
 
@@ -114,8 +133,8 @@ func (l *link) updated(params rawjson.Value) {
 		if !Covers(watched, uri) {
 			continue
 		}
-		for seat := range w.seats {
-			if !told[seat] {
+		for who := range w.watchers {
+			if seat := who.seat; !told[seat] {
 				told[seat] = true
 				seat.client.Peer.Notify(l.ctx, l.server.name, wire.Updated, params)
 			}
