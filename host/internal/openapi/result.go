@@ -15,6 +15,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -37,6 +42,11 @@ func readResult(response *http.Response) (rawjson.Value, error) {
 			return "", err
 		}
 	}
+	mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	// Some servers give a charset to every type, images included.
+	if charset := parameters["charset"]; charset != "" && formatOf(mediaType) != formatBinary && len(body) <= maxResponse {
+		body = toUTF8(body, charset)
+	}
 	switch {
 	case tooLarge || len(body) > maxResponse:
 		return sdk.ErrorResult(fmt.Sprintf("%s. The call ran, but its response is larger than the limit of %d MiB. Ask for less.", status, maxResponse>>20)), nil
@@ -48,8 +58,20 @@ func readResult(response *http.Response) (rawjson.Value, error) {
 	case len(body) == 0:
 		return sdk.TextResult(status), nil
 	}
-	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	return success(mediaType, body), nil
+}
+
+// toUTF8 decodes text as a browser does, and leaves what it cannot decode as it is.
+func toUTF8(body []byte, charset string) []byte {
+	from, err := htmlindex.Get(charset)
+	if err != nil || from == unicode.UTF8 || from == encoding.Replacement {
+		return body
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(from.NewDecoder()), body)
+	if err != nil {
+		return body
+	}
+	return text
 }
 
 func success(mediaType string, body []byte) rawjson.Value {

@@ -42,6 +42,28 @@ func TestResults(t *testing.T) {
 	}
 }
 
+func TestTextIsDecodedFromItsCharset(t *testing.T) {
+	for _, c := range []struct {
+		status                int
+		mediaType, body, want string
+	}{
+		{200, "text/csv; charset=ISO-8859-1", "caf\xe9", `"text":"café"`},
+		{200, "text/plain; charset=Shift_JIS", "\x93\xfa\x96\x7b", `"text":"日本"`},
+		{200, "application/json; charset=utf-16", "\xfe\xff\x00{\x00}", `"structuredContent":{}`},
+		{404, "text/plain; charset=latin1", "caf\xe9", `Not Found\ncafé"`},
+		{200, "application/pdf; charset=ISO-8859-1", "\x00\xff", `"blob":"AP8="`},
+		{200, "text/plain; charset=utf-8", "\x00\xff", `"blob":"AP8="`},
+		{200, "text/plain; charset=unknown", "\x00\xff", `"blob":"AP8="`},
+		{200, "text/plain; charset=iso-2022-kr", "\x00\xff", `"blob":"AP8="`},
+	} {
+		contains(t, string(replying(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", c.mediaType)
+			w.WriteHeader(c.status)
+			_, _ = io.WriteString(w, c.body)
+		}).call("op", "")), c.want)
+	}
+}
+
 func TestAnEndlessResponseIsCutOff(t *testing.T) {
 	result := replying(t, func(w http.ResponseWriter, _ *http.Request) {
 		for chunk := make([]byte, 1<<20); ; {
