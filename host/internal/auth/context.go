@@ -6,11 +6,15 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
 // Identity is what a valid token has shown. It is never changed.
 type Identity struct {
 	config.Caller
+	// Lasting are the claims of an OIDC token that may not change. With the subject,
+	// they say who owns a connection: an issuer may use one sub in many tenants.
+	Lasting rawjson.Value
 	// Expires is when the token does, and zero if it never does.
 	Expires time.Time
 

@@ -97,14 +97,19 @@ func (i *issuer) verify(ctx context.Context, token string) (verified, error) {
 	case claims.Get("cnf").Exists():
 		return verified{}, errBound
 	}
+	caller := config.Caller{Subject: config.OIDCPrefix + parsed.Subject, Claims: without(claims, slices.Concat(perToken, i.IgnoreClaims)).Canonical()}
+	who := &Identity{Caller: caller, Lasting: without(caller.Claims, i.ChangingClaims), Expires: parsed.Expiry, token: new(strings.Clone(token))}
+	return verified{who, parsed.Audience}, nil
+}
+
+func without(claims rawjson.Value, names []string) rawjson.Value {
 	var kept rawjson.Object
 	for name, value := range claims.Members() {
-		if !slices.Contains(perToken, name) && !slices.Contains(i.IgnoreClaims, name) {
+		if !slices.Contains(names, name) {
 			kept.Add(name, value)
 		}
 	}
-	caller := config.Caller{Subject: config.OIDCPrefix + parsed.Subject, Claims: kept.Value().Canonical()}
-	return verified{&Identity{Caller: caller, Expires: parsed.Expiry, token: new(strings.Clone(token))}, parsed.Audience}, nil
+	return kept.Value()
 }
 
 // remember keeps a token. At the limit it drops those that have expired, and then

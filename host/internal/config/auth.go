@@ -44,7 +44,14 @@ type OIDC struct {
 	Scopes []string
 	// IgnoreClaims are left out of a caller's claims.
 	IgnoreClaims []string
+	// ChangingClaims may differ between the tokens of one connection.
+	ChangingClaims []string
 }
+
+// changingClaims tell what a caller may do and how they signed in. Any other claim
+// may be what tells two tenants apart.
+var changingClaims = []string{"scope", "scp", "role", "roles", "groups", "permissions", "entitlements", "realm_access", "resource_access",
+	"cognito:groups", "wids", "auth_time", "acr", "amr", "sid", "session_state", "origin_jti", "ipaddr"}
 
 // Required reports whether callers over HTTP must have a token.
 func (a Auth) Required() bool { return a.block != nil && !a.None }
@@ -172,9 +179,23 @@ func (l *loader) oidc(b *block) *OIDC {
 		d.invalid("audience", "what the issuer writes in a token's aud claim")
 	}
 	scopes := d.scopes()
-	ignored, _ := d.names("ignore_claims")
+	o := &OIDC{Issuer: issuer, Audience: audience.text, Scopes: scopes, IgnoreClaims: d.claimNames("ignore_claims"), ChangingClaims: d.claimNames("changing_claims")}
+	if !d.has("changing_claims") {
+		o.ChangingClaims = changingClaims
+	}
 	d.refuseRest()
-	return &OIDC{Issuer: issuer, Audience: audience.text, Scopes: scopes, IgnoreClaims: texts(ignored)}
+	return o
+}
+
+// claimNames reads a list of claims that are not to tell callers apart.
+func (d *decoder) claimNames(name string) []string {
+	entries, _ := d.names(name)
+	for _, e := range entries {
+		if e.text == "iss" {
+			d.fail(e.at, "Invalid value", "%s cannot hold iss: two issuers may give one sub to different callers.", name)
+		}
+	}
+	return texts(entries)
 }
 
 // require reports an attribute that is missing.

@@ -17,7 +17,7 @@ func (h *Handler) open(ctx context.Context, out *reply, c *connection, m wire.Me
 	c.id = gateway.NewID()
 	response := c.initialize(ctx, m, true)
 	if response.Error == "" {
-		h.issue(c)
+		h.issue(ctx, c)
 		h.mu.Lock()
 		h.keep(c)
 		h.mu.Unlock()
@@ -59,7 +59,7 @@ func (h *Handler) find(out *reply, r *http.Request, own *connection, id rawjson.
 		out.refuse(http.StatusBadRequest, id, wire.Errorf(wire.InvalidRequest, "this connection does not speak MCP %.40q", version))
 		return nil
 	}
-	c, err := h.take(r.Header.Get(wire.HeaderSession), own)
+	c, err := h.take(r.Context(), r.Header.Get(wire.HeaderSession), own)
 	if err == errUnknownConnection { //nolint:errorlint // take does not wrap it
 		out.refuse(http.StatusNotFound, id, err)
 	} else if err != nil {
@@ -71,7 +71,7 @@ func (h *Handler) find(out *reply, r *http.Request, own *connection, id rawjson.
 // take returns the connection of a ticket. It makes own that connection if it
 // began on another replica, or if the caller's claims have changed: all that a
 // gateway's client keeps was made for one set of claims.
-func (h *Handler) take(text string, own *connection) (*connection, error) {
+func (h *Handler) take(ctx context.Context, text string, own *connection) (*connection, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	before := h.connections[text]
@@ -79,7 +79,7 @@ func (h *Handler) take(text string, own *connection) (*connection, error) {
 		before.users++
 		return before, nil
 	}
-	t, ok := h.redeem(text, own)
+	t, ok := h.redeem(ctx, text, own)
 	if !ok || (before == nil && !h.deleted.usable(t)) {
 		return nil, errUnknownConnection
 	}

@@ -1,12 +1,14 @@
 package front
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/belay-mcp/belay/host/internal/auth"
 	"github.com/belay-mcp/belay/host/internal/gateway"
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -24,13 +26,18 @@ type ticket struct {
 	Capabilities rawjson.Value `json:"can,omitzero"`
 }
 
-// holder binds a ticket to its agent and its caller, whose other claims may change.
-func (c *connection) holder() []byte {
-	return fmt.Appendf(nil, "%q %q %q", c.gateway.Agent, c.caller.Subject, c.caller.Claims.Get("iss").Text())
+// holder binds a ticket to its agent, and to the subject and lasting claims of the
+// request that ctx is for.
+func (c *connection) holder(ctx context.Context) []byte {
+	var lasting rawjson.Value
+	if who := auth.IdentityOf(ctx); who != nil {
+		lasting = who.Lasting
+	}
+	return fmt.Appendf(nil, "%q %q %q", c.gateway.Agent, c.caller.Subject, lasting)
 }
 
 // issue gives a new connection its ticket.
-func (h *Handler) issue(c *connection) {
+func (h *Handler) issue(ctx context.Context, c *connection) {
 	t := ticket{ID: c.id, Replica: replica, Made: time.Now().Unix()}
 	// Proxies limit a header's size. Plain calls work without the capabilities.
 	if len(c.client.Capabilities) <= limit.TicketCapabilities {
@@ -41,16 +48,16 @@ func (h *Handler) issue(c *connection) {
 		t.Capabilities = ""
 		plain, _ = json.Marshal(t) // nothing else in it comes from the client
 	}
-	c.ticket, c.made = base64.RawURLEncoding.EncodeToString(h.cipher.Seal(nil, nil, plain, c.holder())), t.Made
+	c.ticket, c.made = base64.RawURLEncoding.EncodeToString(h.cipher.Seal(nil, nil, plain, c.holder(ctx))), t.Made
 }
 
 // redeem opens a ticket, if it was issued to the agent and caller of c.
-func (h *Handler) redeem(text string, c *connection) (t ticket, ok bool) {
+func (h *Handler) redeem(ctx context.Context, text string, c *connection) (t ticket, ok bool) {
 	sealed, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	if err != nil {
 		return t, false
 	}
-	plain, err := h.cipher.Open(nil, nil, sealed, c.holder())
+	plain, err := h.cipher.Open(nil, nil, sealed, c.holder(ctx))
 	return t, err == nil && json.Unmarshal(plain, &t) == nil
 }
 

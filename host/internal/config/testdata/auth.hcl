@@ -10,6 +10,8 @@ auth {
   oidc {
     issuer = "http://login.example.com"
     scopes = ["a b"]
+
+    ignore_claims = ["iss"]
   }
   oidc {}
 }

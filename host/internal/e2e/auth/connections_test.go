@@ -73,9 +73,26 @@ func TestWhatOneCallerHoldsIsUselessToAnother(t *testing.T) {
 	equal(t, "the calls in the session", joined, 2)
 }
 
+func TestOneSubjectInTwoTenantsIsTwoOwners(t *testing.T) {
+	login, next := newIssuer(t), newIssuer(t)
+	belay := e2e.Serve(t, e2e.Dir(t, block("auth", login.block())+block(`agent "a"`)))
+	const claims = `{"https://example.com/org":"acme","roles":["a"]}`
+	session := connect(t, belay.URL, login.token("app", claims))
+	for _, other := range []rawjson.Value{`{"https://example.com/org":"bolt","roles":["a"]}`, `{"roles":["a"]}`} {
+		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
+			equal(t, method+" from another tenant", send(t, request(t, method, belay.URL, login.token("app", other), session, ping)).status, http.StatusNotFound)
+		}
+	}
+	promoted := login.token("app", `{"scope":"more","roles":["b"],"https://example.com/org":"acme"}`)
+	equal(t, "the status with other roles", post(t, belay.URL, promoted, session, ping).status, http.StatusOK)
+
+	reload(t, belay, block("auth", next.block())+block(`agent "a"`), reloaded)
+	equal(t, "the status from another issuer", post(t, belay.URL, next.token("app", claims), session, ping).status, http.StatusNotFound)
+}
+
 func TestARefreshChangesNothingAndNewClaimsHoldAtOnce(t *testing.T) {
 	login, server := newIssuer(t), crm(t, legacyHTTP)
-	belay := e2e.Serve(t, e2e.Dir(t, block("auth", login.block())+block(`agent "a"`, server.Block("crm", pinned))))
+	belay := e2e.Serve(t, e2e.Dir(t, block("auth", login.block(`changing_claims = ["tenant"]`))+block(`agent "a"`, server.Block("crm", pinned))))
 	session := connect(t, belay.URL, login.token("ann", `{"tenant":"acme","role":"a"}`))
 	for i := range int64(5) {
 		token := login.token("ann", `{"role":"a","tenant":"acme","exp":`+rawjson.Int(time.Now().Unix()+600+i)+`}`)

@@ -70,8 +70,8 @@ func (i *issuer) rotate() {
 	i.keys.Store(keys)
 }
 
-func (i *issuer) block() string {
-	return fmt.Sprintf("oidc {\nissuer = %q\naudience = %q\nscopes = [\"mcp\"]\n}\n", i.url, audience)
+func (i *issuer) block(settings ...string) string {
+	return block("oidc", append(settings, fmt.Sprintf("issuer = %q\naudience = %q\nscopes = [\"mcp\"]", i.url, audience))...)
 }
 
 // claims returns those of a valid token, with changes on top.
