@@ -4,8 +4,10 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/belay-mcp/belay/host/internal/gateway"
+	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -64,8 +66,24 @@ func (h *Handler) find(out *reply, r *http.Request, own *connection, id rawjson.
 		out.refuse(http.StatusNotFound, id, err)
 	} else if err != nil {
 		out.refuse(http.StatusServiceUnavailable, id, err)
+	} else if c == own && r.Method != http.MethodDelete {
+		c.renew(r.Context())
 	}
 	return c
+}
+
+// renew renews what a new connection has inherited. The request that made it may
+// be to unsubscribe, so it waits for that, but not for a slow server.
+func (c *connection) renew(ctx context.Context) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c.listener.Renew(context.WithoutCancel(ctx))
+	}()
+	select {
+	case <-done:
+	case <-time.After(limit.Straggler):
+	}
 }
 
 // take returns the connection of a ticket. It makes own that connection if it
@@ -92,6 +110,7 @@ func (h *Handler) take(ctx context.Context, text string, own *connection) (*conn
 		return nil, err
 	}
 	if h.keep(own); before != nil {
+		own.listener.Inherit(before.listener)
 		close(before.superseded)
 		h.closeUnused(before)
 	}

@@ -195,3 +195,42 @@ func (l *Listener) unsubscribe(uri string) {
 		seat.Unsubscribe(l.id, uri)
 	}
 }
+
+// Inherit gives a new client's listener what was asked of the client that it
+// replaces: the log level, and subscriptions, which hold once they are renewed.
+func (l *Listener) Inherit(from *Listener) {
+	from.client.mu.Lock()
+	level, resources := from.client.logLevel, maps.Clone(from.resources)
+	from.client.mu.Unlock()
+	l.client.mu.Lock()
+	defer l.client.mu.Unlock()
+	l.client.logLevel, l.resources = level, resources
+}
+
+// Renew makes the inherited subscriptions again, through the chain, since the new
+// caller may be denied them. Each is announced as updated: a change may have been
+// missed meanwhile.
+func (l *Listener) Renew(ctx context.Context) {
+	c := l.client
+	c.mu.Lock()
+	resources := maps.Clone(l.resources)
+	c.mu.Unlock()
+	for uri, server := range resources {
+		c.mu.Lock()
+		wanted := l.resources[uri] != nil
+		c.mu.Unlock()
+		if !wanted {
+			continue
+		}
+		params := `{"uri":` + rawjson.String(uri) + `}`
+		switch _, err := c.Do(ctx, &Request{Method: wire.Subscribe, Params: params, Listener: l}); {
+		case c.ctx.Err() != nil:
+			return
+		case err != nil:
+			l.unsubscribe(uri)
+			c.gateway.Log.Warn("a subscription was lost when its caller's claims changed", "server", server.Name, "error", err)
+		default:
+			(*standing)(c).Notify(ctx, server.Name, wire.Updated, params)
+		}
+	}
+}

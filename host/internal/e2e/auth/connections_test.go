@@ -1,10 +1,12 @@
 package auth_test
 
 import (
+	"bufio"
 	"io"
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -116,6 +118,49 @@ func TestARefreshChangesNothingAndNewClaimsHoldAtOnce(t *testing.T) {
 	holds(t, post(t, belay.URL, login.token("ann", ""), old.Session, callLookup).body, "no claim")
 	close(finish)
 	equal(t, "the tenant of the call in flight", slow.Wait().Get("result", "structuredContent", "tenant"), `"acme"`)
+}
+
+func TestNewClaimsKeepSubscriptionsAndTheLogLevel(t *testing.T) {
+	login, server := newIssuer(t), crm(t, legacyHTTP)
+	server.Capabilities = `{"tools":{},"resources":{"subscribe":true},"logging":{}}`
+	server.Tool("work", func(r *raw.Request) rawjson.Value {
+		r.Notify(wire.Log, `{"level":"info","data":"chatter"}`)
+		r.Notify(wire.Log, `{"level":"error","data":"trouble"}`)
+		return raw.Echo(r)
+	})
+	belay := e2e.Serve(t, e2e.Dir(t, block("auth", login.block())+block(`agent "a"`, server.Block("crm", "headers = { X-Role = caller.claims.role }"))))
+	token := login.token("ann", `{"role":"a"}`)
+	session := connect(t, belay.URL, token)
+	do := func(method string, params rawjson.Value) rawjson.Value {
+		return post(t, belay.URL, token, session, raw.Message("1", method, params)).body
+	}
+	do(wire.SetLevel, `{"level":"error"}`)
+	do(wire.Subscribe, `{"uri":"doc://a"}`)
+
+	token = login.token("ann", `{"role":"b"}`)
+	stream := must(web.Do(request(t, http.MethodGet, belay.URL, token, session, "")))
+	defer stream.Body.Close()
+	lines := bufio.NewScanner(stream.Body)
+	hears := func(uri string) {
+		t.Helper()
+		for lines.Scan() && !strings.Contains(lines.Text(), wire.Updated) {
+		}
+		holds(t, lines.Text(), uri)
+	}
+	hears(`"doc://a"`) // it may have changed meanwhile
+	renewed := server.Wait(wire.Subscribe, 2)[1]
+	equal(t, "the role that subscribed", renewed.Header.Get("X-Role"), "b")
+	renewed.Conn.Write(raw.Message("", wire.Updated, `{"uri":"doc://a/part"}`))
+	hears(`"doc://a/part"`)
+	logged := string(do(wire.CallTool, raw.Call("work", "{}")))
+	holds(t, logged, "trouble")
+	equal(t, "whether the lower level passed", strings.Contains(logged, "chatter"), false)
+
+	// Without the claim, the server is denied to the caller.
+	token = login.token("ann", "")
+	do(wire.Ping, "")
+	belay.WaitLog("a subscription was lost", 1)
+	equal(t, "the subscriptions at the server", len(server.Received(wire.Subscribe)), 2)
 }
 
 // streams opens a long-lived stream of each era, and returns what waits for their end.
