@@ -26,7 +26,9 @@ type walker struct {
 	level   int
 	// schema is that of the whole text, which may be absent.
 	schema *schema.Schema
-	edits  []edit
+	// offer is set for a message whose own names go beyond those of a result.
+	offer bool
+	edits []edit
 	// standIns are the places of values that do not show that they were masked.
 	standIns []jsontext.Pointer
 }

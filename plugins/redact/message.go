@@ -57,7 +57,9 @@ func (w *walker) envelopeMember(schema rawjson.Value, outermost bool) {
 		"taskId", "status", "createdAt", "lastUpdatedAt", "ttl", "pollInterval", "pollIntervalMs":
 		w.read()
 	default:
-		w.member(name, at)
+		if !w.offer || !w.offerMember(name.Text()) {
+			w.member(name, at)
+		}
 	}
 }
 

@@ -33,11 +33,17 @@ func setup(c config) (sdk.Hooks, error) {
 		return sdk.Hooks{}, err
 	}
 	return sdk.Hooks{
-		List:           noteSchemas,
+		List:           s.list,
+		Result:         func(ctx context.Context, call *sdk.Call) error { return s.response(ctx, &call.Exchange) },
+		ResultFilter:   sdk.Filter{Params: sdk.Parts{}},
 		Response:       s.response,
-		ResponseFilter: sdk.Filter{Params: sdk.Parts{}},
-		Request:        s.notification,
-		RequestFilter:  sdk.Filter{Methods: []string{"notifications/message", "notifications/progress", "notifications/tasks", "notifications/tasks/status"}},
+		ResponseFilter: sdk.Filter{Params: sdk.Parts{{"argument", "name"}}},
+		Request:        s.request,
+		// They are named, since "*" would send each call here on its way out too.
+		RequestFilter: sdk.Filter{Methods: []string{
+			"elicitation/create", "sampling/createMessage", "notifications/message", "notifications/progress",
+			"notifications/resources/updated", "notifications/tasks", "notifications/tasks/status",
+		}},
 		// A pattern that cannot be narrowed takes seconds on the largest results.
 		Timeout: 30 * time.Second,
 	}, nil
@@ -67,9 +73,11 @@ func compile(c config) (*secrets, error) {
 	return s, errors.Join(mistakes...)
 }
 
-// noteSchemas has the host hand back a tool's outputSchema with each result.
-func noteSchemas(_ context.Context, listing *sdk.Listing) error {
+// list masks the tools, and has the host hand back a tool's outputSchema with each
+// result. That is the masked one, since stand-ins are taken from it.
+func (s *secrets) list(_ context.Context, listing *sdk.Listing) error {
 	for _, tool := range listing.Tools {
+		tool.Definition = s.maskTool(tool.Definition)
 		tool.Note = tool.Definition.Get("outputSchema")
 	}
 	return nil
@@ -86,19 +94,31 @@ func (s *secrets) response(_ context.Context, e *sdk.Exchange) error {
 		if masked, ok := s.maskMessage(e.Result(), e.Note()); ok {
 			e.SetResult(masked)
 		}
+	case e.Method == "tasks/result": // it has come by as the result of its call
 	case e.Method == "tasks/get", e.Method == "tasks/cancel":
 		s.maskStatus(e.Result(), e.SetResult)
+	case e.Method == "completion/complete" && s.keys.has(e.Params().Get("argument", "name").Text()):
+		e.SetResult(`{"values":[]}`, "completion")
+		fallthrough
+	default:
+		if masked := s.maskOffer(e.Result()); masked != e.Result() {
+			e.SetResult(masked)
+		}
 	}
 	return nil
 }
 
-func (s *secrets) notification(_ context.Context, e *sdk.Exchange) error {
+func (s *secrets) request(_ context.Context, e *sdk.Exchange) error {
 	switch {
 	case !e.FromServer:
 	case strings.HasPrefix(e.Method, "notifications/tasks"):
 		s.maskStatus(e.Params(), e.SetParam)
-	default:
+	case strings.HasPrefix(e.Method, "notifications/"):
 		if masked, ok := s.maskMessage(e.Params(), ""); ok {
+			e.SetParam(masked)
+		}
+	default:
+		if masked := s.maskOffer(e.Params()); masked != e.Params() {
 			e.SetParam(masked)
 		}
 	}

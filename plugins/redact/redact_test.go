@@ -95,6 +95,48 @@ func TestResourcesAndPromptsAreMasked(t *testing.T) {
 	}
 }
 
+func TestWhatAServerOffersIsMasked(t *testing.T) {
+	h := plugintest.Start(t, agent)
+	h.Server.SetInstructions("Use sk-1.")
+	if r := h.Request("initialize", `{}`); r.JSON.Get("instructions") != `"Use [REDACTED]."` {
+		t.Errorf("got %s, %v", r.JSON, r.Err)
+	}
+	// § stands for a secret, and then for the mask.
+	for _, c := range []struct{ method, params, result string }{
+		{"resources/list", `{}`, `{"resources":[{"uri":"db://a?password=§","name":"§","description":"§","size":1}]}`},
+		{"resources/templates/list", `{}`, `{"resourceTemplates":[{"uriTemplate":"db://§/{id}","name":"a"}]}`},
+		{"prompts/list", `{}`, `{"prompts":[{"name":"p","title":"§","arguments":[{"name":"password","description":"§","required":true}]}]}`},
+		{"completion/complete", `{"ref":{"type":"ref/prompt","name":"p"},"argument":{"name":"a"}}`, `{"completion":{"values":["a","§"],"hasMore":false}}`},
+		{"vendor/settings", `{}`, `{"settings":[{"password":"§"}]}`},
+	} {
+		h.Server.Handle(c.method, answering(rawjson.Value(strings.ReplaceAll(c.result, "§", "sk-1"))))
+		if r, want := h.Request(c.method, c.params), strings.ReplaceAll(c.result, "§", "[REDACTED]"); string(r.JSON) != want {
+			t.Errorf("%s: got %s, %v, want %s", c.method, r.JSON, r.Err, want)
+		}
+	}
+	r := h.Request("completion/complete", `{"ref":{"type":"ref/prompt","name":"p"},"argument":{"name":"Password"}}`)
+	if r.JSON != `{"completion":{"values":[]}}` {
+		t.Errorf("the completions of a key are %s, %v", r.JSON, r.Err)
+	}
+}
+
+func TestAToolIsMaskedAndCanStillBeCalled(t *testing.T) {
+	const definition = `{"name":"sk-tool","description":"Use §.","annotations":{"title":"§","readOnlyHint":true},"inputSchema":{"type":"object",` +
+		`"required":["password"],"properties":{"password":{"type":"integer"¶},"key":{"anyOf":[{"description":"§"}]¤},"n":{"default":1.10}}},` +
+		`"outputSchema":{"type":"object","properties":{"password":{"enum":["§"]}}}}`
+	h := plugintest.Start(t, agent, plugintest.Tool{
+		Definition: strings.NewReplacer("§", "sk-1", "¶", `,"default":1234`, "¤", `,"examples":["sk-1"]`).Replace(definition),
+		Call:       answering(`{"structuredContent":{"password":"sk-1"}}`),
+	})
+	want := strings.NewReplacer("§", "[REDACTED]", "¶", "", "¤", "").Replace(definition)
+	if got := h.List().Tool("sk-tool"); string(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if r := h.Call("sk-tool", `{"password":1}`); r.JSON.Get("structuredContent") != `{"password":"[REDACTED]"}` {
+		t.Errorf("got %s, %v", r.JSON, r.Err)
+	}
+}
+
 func TestLogAndProgressAreMasked(t *testing.T) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "noisy", Version: "1"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "work"}, func(ctx context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, struct{}, error) {
