@@ -2,7 +2,8 @@
 // tools, and turns calls of them into HTTP requests.
 //
 // Arguments may hold pinned values. So no argument can stand in for another, and
-// nothing that this package writes quotes a value, a URL or a header.
+// nothing that this package writes quotes a value, a URL or a header, but for the
+// position of the next page.
 package openapi
 
 import (
@@ -139,5 +140,5 @@ func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, 
 	if err != nil {
 		return "", transportError(ctx, err)
 	}
-	return result, nil
+	return op.withNextPage(result, request, response), nil
 }

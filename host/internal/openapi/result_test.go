@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/openapi"
+	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -61,6 +62,32 @@ func TestTextIsDecodedFromItsCharset(t *testing.T) {
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		}).call("op", "")), c.want)
+	}
+}
+
+func TestTheNextPageIsGivenAsArgumentsAndNothingElseOfItsLink(t *testing.T) {
+	description := spec(t, "/{owner}", `parameters: [{name: page, in: query, schema: {type: integer}}, {name: cursor, in: query},
+      {name: page_id, in: query}, {name: tenant, in: query}, {name: access_token, in: query}, {name: page_key, in: query}]`)
+	const (
+		changed = "There is a next page. It is given by the same call with these arguments changed: "
+		echoed  = "https://example.com/acme?page_key=secret&access_token=secret&tenant=acme-inc&page_id=ACME&offset=secret"
+	)
+	for link, want := range map[string]string{
+		`<` + echoed + `&page=1>; rel="prev", <` + echoed + `&page=3>; rel="next"`: changed + `{"page":3}`,
+		`<?page=2&cursor=7,%22a>; title="a, b; rel=prev"; REL="last Next"`:         changed + `{"cursor":"7,\"a"}`,
+		`<?page=3x&cursor=12>;rel=next`:                                            changed + `{"page":"3x","cursor":"12"}`,
+		`<` + echoed + `>; rel=next`:                                               "There is a next page, but no argument of this tool is known to lead to it.",
+		`<?page=1>; title="; rel=next"; rel=prev`:                                  "",
+	} {
+		got := start(t, config.Connection{Spec: description, URL: "?page_key=secret"}, nil, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Link", link)
+			_, _ = io.WriteString(w, "[]")
+		}).call("op", `{"owner":"acme","tenant":"Acme Inc","page_id":"acme","page":2}`)
+		if want == "" {
+			equal(t, got, sdk.TextResult("[]"))
+			continue
+		}
+		equal(t, got, `{"content":[`+sdk.TextBlock(want)+`,`+sdk.TextBlock("[]")+`],"_meta":{"belay/notice":`+rawjson.String(want)+`}}`)
 	}
 }
 
