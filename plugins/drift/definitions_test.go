@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 func described(name, description string) plugintest.Tool {
@@ -90,7 +91,7 @@ func TestABlockedDefinitionIsWithheldUntilAccepted(t *testing.T) {
 	for _, description := range []string{"Worse.", "New.", "New."} {
 		catalog := offer(h, described("lookup", description), tool("fresh", ""))
 		wantOffered(t, catalog, "fresh")
-		wantText(t, catalog.Withheld["lookup"], "belay drift accept lookup")
+		expect.Holds(t, catalog.Withheld["lookup"], "belay drift accept lookup")
 	}
 	wantWarnings(t, h, `to "Worse."; withheld until`, `from "Old." to "New."`)
 	if answer(h, ok(text)); len(h.Server.Calls()) > 0 {
@@ -100,8 +101,8 @@ func TestABlockedDefinitionIsWithheldUntilAccepted(t *testing.T) {
 	h.Restart(body)
 	wantOffered(t, h.List(), "fresh")
 	wantWarnings(t, h, `to "Worse."`, `to "New."`, `to "New."; withheld until`) // a restart says what is still wrong
-	wantText(t, command(t, h, 1, "diff"), `- "Old."`, `+ "New."`)
-	wantText(t, command(t, h, 0, "accept", "lookup"), `+ "New."`)
+	expect.Holds(t, command(t, h, 1, "diff"), `- "Old."`, `+ "New."`)
+	expect.Holds(t, command(t, h, 0, "accept", "lookup"), `+ "New."`)
 	wantOffered(t, h.List(), "lookup fresh")
 	command(t, h, 0, "diff")
 	wantOffered(t, offer(h, described("lookup", "Worse.")), "")
@@ -112,5 +113,5 @@ func TestWrongCommandLines(t *testing.T) {
 	for _, line := range []string{"lock x", "diff x", "accept", "accept a b", "accept --nope", "accept a --instructions crm"} {
 		command(t, h, 2, strings.Fields(line)...)
 	}
-	wantText(t, command(t, h, 1, "diff"), "there is no belay.lock.hcl")
+	expect.Holds(t, command(t, h, 1, "diff"), "there is no belay.lock.hcl")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/plugins/drift"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -39,16 +40,7 @@ func wantWarnings(t *testing.T, h *plugintest.Host, texts ...string) {
 		t.Fatalf("got warnings %q, want %q", got, texts)
 	}
 	for i, text := range texts {
-		wantText(t, got[i], text)
-	}
-}
-
-func wantText(t *testing.T, got string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(got, text) {
-			t.Errorf("%q is missing from:\n%s", text, got)
-		}
+		expect.Holds(t, got[i], text)
 	}
 }
 
@@ -63,6 +55,6 @@ func command(t *testing.T, h *plugintest.Host, wantStatus int, args ...string) s
 }
 
 func TestAnUnknownActionIsAConfigurationError(t *testing.T) {
-	wantText(t, plugintest.Validate(t, agent(`on_result = "deny"`, `on_definition = ""`)),
+	expect.Holds(t, plugintest.Validate(t, agent(`on_result = "deny"`, `on_definition = ""`)),
 		`on_result must be "warn" or "block"`, `on_definition must be "warn" or "block"`)
 }

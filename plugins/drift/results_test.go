@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -127,7 +128,7 @@ func TestEachServerHasItsOwnBaselines(t *testing.T) {
 
 	answer(h, ok(audio))
 	h.Call("o_lookup", `{"result":`+ok(audio)+`}`)
-	wantText(t, command(t, h, 2, "accept", "lookup"), "--server among crm, other")
+	expect.Holds(t, command(t, h, 2, "accept", "lookup"), "--server among crm, other")
 	command(t, h, 0, "accept", "lookup", "--server", "other")
 	if !answer(h, ok(audio)).IsError() || h.Call("o_lookup", `{"result":`+ok(audio)+`}`).IsError() {
 		t.Error("only the tool of the server that was named should be accepted")
@@ -165,8 +166,8 @@ func TestOriginsAreBounded(t *testing.T) {
 	if len(findings) != 65 {
 		t.Fatalf("got %d warnings, want 63 origins, the bound and a type", len(findings))
 	}
-	wantText(t, findings[63].Message, "64 different link origins, and further ones will not be reported")
-	wantText(t, findings[64].Message, "new content type image")
+	expect.Holds(t, findings[63].Message, "64 different link origins, and further ones will not be reported")
+	expect.Holds(t, findings[64].Message, "new content type image")
 
 	h.Restart(agent(`on_result = "block"`))
 	if !answer(h, ok(link("note://new"))).IsError() {
@@ -182,14 +183,14 @@ func TestABlockedResultIsNotLearnedUntilAccepted(t *testing.T) {
 	body := agent(`on_result = "block"`)
 	h := plugintest.Start(t, body, tool("lookup", ""))
 	answer(h, ok(text))
-	wantText(t, command(t, h, 1, "accept", "lookup"), "nothing is blocked")
+	expect.Holds(t, command(t, h, 1, "accept", "lookup"), "nothing is blocked")
 	moved := link("https://elsewhere.example/a")
 	for _, result := range []string{ok(text, moved), ok(moved), failed(moved)} {
 		got := answer(h, result)
 		if !got.IsError() || strings.Contains(string(got.JSON), "elsewhere") {
 			t.Errorf("got %s", got.JSON)
 		}
-		wantText(t, got.Text(), "the call ran", "belay drift accept lookup")
+		expect.Holds(t, got.Text(), "the call ran", "belay drift accept lookup")
 	}
 	wantWarnings(t, h, "https://elsewhere.example; such results are blocked until `belay drift accept lookup`")
 
@@ -197,7 +198,7 @@ func TestABlockedResultIsNotLearnedUntilAccepted(t *testing.T) {
 	if !answer(h, ok(moved)).IsError() || answer(h, ok(text)).IsError() || answer(h, failed(text)).Text() != "hello" {
 		t.Error("after a restart, only the drifted result should be blocked")
 	}
-	wantText(t, command(t, h, 0, "accept", "lookup"), "resource_link", "https://elsewhere.example")
+	expect.Holds(t, command(t, h, 0, "accept", "lookup"), "resource_link", "https://elsewhere.example")
 	if answer(h, ok(moved)).IsError() || !answer(h, ok(image)).IsError() {
 		t.Error("accept should allow what was blocked, and nothing else")
 	}
@@ -206,11 +207,11 @@ func TestABlockedResultIsNotLearnedUntilAccepted(t *testing.T) {
 func TestBeforeABaselineAnErrorWarnsAndIsNotBlocked(t *testing.T) {
 	h := plugintest.Start(t, agent(`on_result = "block"`), tool("lookup", ""))
 	for range 2 {
-		wantText(t, string(answer(h, failed(image)).JSON), image)
+		expect.Holds(t, string(answer(h, failed(image)).JSON), image)
 	}
 	wantWarnings(t, h, "returned an error with a new content type image")
 	answer(h, ok(text))
-	wantText(t, answer(h, failed(image)).Text(), "its result was blocked")
+	expect.Holds(t, answer(h, failed(image)).Text(), "its result was blocked")
 }
 
 func TestIgnoreExemptsResultsAlone(t *testing.T) {

@@ -13,16 +13,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newJournal(dataDir, agent string, keep time.Duration, maxBytes int64) *journal {
 	return &journal{retention: retention{dir: filepath.Join(dataDir, "events"), owner: ownerOf(agent), keep: keep, maxBytes: maxBytes, log: hclog.NewNullLogger()}}
@@ -30,7 +24,7 @@ func newJournal(dataDir, agent string, keep time.Duration, maxBytes int64) *jour
 
 func record(t testing.TB, j *journal, events ...*event) {
 	t.Helper()
-	must(t, j.write(time.Now(), slices.Values(events)))
+	expect.NoError(t, j.write(time.Now(), slices.Values(events)))
 	t.Cleanup(j.close)
 }
 
@@ -50,14 +44,14 @@ func with(ev *event, change func(*event)) *event {
 func listed(t *testing.T, dataDir string, args ...string) string {
 	t.Helper()
 	var out strings.Builder
-	must(t, list(t.Context(), config{Env: sdk.Env{DataDir: dataDir}}, &sdk.Run{Args: args, Stdout: &out, Stderr: &out}))
+	expect.NoError(t, list(t.Context(), config{Env: sdk.Env{DataDir: dataDir}}, &sdk.Run{Args: args, Stdout: &out, Stderr: &out}))
 	return out.String()
 }
 
 func shown(t *testing.T, dataDir string, args ...string) string {
 	t.Helper()
 	var out strings.Builder
-	must(t, show(t.Context(), config{Env: sdk.Env{DataDir: dataDir}}, &sdk.Run{Args: args, Stdout: &out, Stderr: &out}))
+	expect.NoError(t, show(t.Context(), config{Env: sdk.Env{DataDir: dataDir}}, &sdk.Run{Args: args, Stdout: &out, Stderr: &out}))
 	return out.String()
 }
 
@@ -81,7 +75,7 @@ func TestShowDrawsTheTreeOfTheREADME(t *testing.T) {
 	record(t, newJournal(dir, "support", time.Hour, 1<<20), events...) // offered again after a crash
 
 	readme, err := os.ReadFile("README.md")
-	must(t, err)
+	expect.NoError(t, err)
 	if got := shown(t, dir, "ses_a"); !strings.Contains(strings.ReplaceAll(string(readme), "\r", ""), "```\n"+got+"```") {
 		t.Errorf("the README does not show this:\n%s", got)
 	}
@@ -130,9 +124,9 @@ func TestATornLineCostsOnlyThatLine(t *testing.T) {
 	record(t, newJournal(dir, "a", time.Hour, 1<<20), called("ses_a", "3", 2))
 
 	for size := crashed.size - 2; size >= whole; size-- {
-		must(t, os.Truncate(crashed.file.Name(), size))
+		expect.NoError(t, os.Truncate(crashed.file.Name(), size))
 		sessions, err := summarize(t.Context(), crashed.dir, 5)
-		must(t, err)
+		expect.NoError(t, err)
 		if len(sessions) != 1 || sessions[0].Calls != 2 || strings.Count(shown(t, dir, "ses_a"), "lookup") != 2 {
 			t.Fatalf("torn at byte %d:\n%s", size-whole, listed(t, dir))
 		}
@@ -168,7 +162,7 @@ func TestEventsAreForTheOwnerOnly(t *testing.T) {
 	record(t, j, called("ses_a", "1", 0))
 	for _, path := range []string{j.dir, j.file.Name()} {
 		info, err := os.Stat(path)
-		if must(t, err); info.Mode().Perm()&0o077 != 0 {
+		if expect.NoError(t, err); info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
 	}
@@ -181,7 +175,7 @@ func TestEventsExpireByTheirOwnAgentsKeep(t *testing.T) {
 		record(t, j, called("ses_"+agent, "1", 0))
 		path := j.file.Name()
 		j.close()
-		must(t, os.Chtimes(path, then, then))
+		expect.NoError(t, os.Chtimes(path, then, then))
 	}
 	record(t, newJournal(dir, "this", 2*time.Hour, 1<<20), called("ses_new", "1", 0))
 	if got := listed(t, dir); strings.Count(got, "ses_") != 2 || !strings.Contains(got, "ses_patient") || !strings.Contains(got, "ses_new") {
@@ -197,10 +191,10 @@ func TestTheOldestEventsGoWhenTheyDoNotFit(t *testing.T) {
 	for i := range 1000 {
 		record(t, j, called(fmt.Sprint("ses_", i), "1", i))
 		written := time.Now().Add(time.Duration(i-1000) * time.Second) // file times can be coarse
-		must(t, os.Chtimes(j.file.Name(), written, written))
+		expect.NoError(t, os.Chtimes(j.file.Name(), written, written))
 	}
 	files, err := eventFiles(j.dir)
-	must(t, err)
+	expect.NoError(t, err)
 	var total int64
 	for _, file := range files {
 		total += file.Size()
@@ -218,8 +212,8 @@ func TestAWriterGoesOnWhenItsFileIsRemoved(t *testing.T) {
 	dir := t.TempDir()
 	j := newJournal(dir, "a", time.Hour, 1<<20)
 	record(t, j, called("ses_a", "1", 0))
-	must(t, os.RemoveAll(j.dir))
-	must(t, j.write(time.Now().Add(2*time.Second), slices.Values([]*event{called("ses_b", "2", 0)})))
+	expect.NoError(t, os.RemoveAll(j.dir))
+	expect.NoError(t, j.write(time.Now().Add(2*time.Second), slices.Values([]*event{called("ses_b", "2", 0)})))
 	if got := listed(t, dir); !strings.Contains(got, "ses_b") {
 		t.Errorf("got:\n%s", got)
 	}
@@ -227,7 +221,7 @@ func TestAWriterGoesOnWhenItsFileIsRemoved(t *testing.T) {
 
 func TestTheDefaultsAskForNoHookAndNoPartOfACall(t *testing.T) {
 	hooks, err := setup(config{Output: outputFiles, Keep: time.Hour, MaxMB: 1})
-	must(t, err)
+	expect.NoError(t, err)
 	f := hooks.ObserveFilter
 	if hooks.List != nil || hooks.Call != nil || hooks.Result != nil || f.Params == nil || f.Result == nil || len(f.Params)+len(f.Result) > 0 {
 		t.Errorf("got %+v", hooks)
@@ -239,7 +233,7 @@ func BenchmarkWriteBatchOf32(b *testing.B) {
 	defer j.close()
 	batch := slices.Values(slices.Repeat([]*event{called("ses_0123456789abcdef01234567", "0123456789abcdef", 1)}, 32))
 	for b.Loop() {
-		must(b, j.write(time.Now(), batch))
+		expect.NoError(b, j.write(time.Now(), batch))
 	}
 }
 
@@ -255,7 +249,7 @@ func BenchmarkListAMillionEvents(b *testing.B) {
 			}
 			for b.Loop() {
 				_, err := summarize(b.Context(), j.dir, 20)
-				must(b, err)
+				expect.NoError(b, err)
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
@@ -30,22 +31,22 @@ agent "a" {
     rule "big" { when = args.amount > 500 && args.amount < 900 }
   }
 }`)
-	equal(t, "session", text(bind(t, c, "session").Configuration.GetSettings()), `{"handles":true,"keep":"720h"}`)
-	equal(t, "policy", text(bind(t, c, "policy").Configuration.GetSettings()), `{"rule":[{"name":"big","when":</amount>}]}`)
+	expect.Alike(t, "session", text(bind(t, c, "session").Configuration.GetSettings()), `{"handles":true,"keep":"720h"}`)
+	expect.Alike(t, "policy", text(bind(t, c, "policy").Configuration.GetSettings()), `{"rule":[{"name":"big","when":</amount>}]}`)
 
 	budget := bind(t, c, "budget")
-	equal(t, "budget", text(budget.Configuration.GetSettings()), `{"max_calls":3,"token":"key hunter2","limits":{"ci":{"calls":1}}}`)
-	equal(t, "another's claim", text(budget.Configuration.GetServers()[0].GetClaimed()), `{}`)
-	equal(t, "flags", []bool{budget.Configuration.GetAllowOnFailure(), budget.Configuration.GetValidate()}, []bool{true, false})
-	equal(t, "shown", budget.Settings(), []config.Setting{
+	expect.Alike(t, "budget", text(budget.Configuration.GetSettings()), `{"max_calls":3,"token":"key hunter2","limits":{"ci":{"calls":1}}}`)
+	expect.Alike(t, "another's claim", text(budget.Configuration.GetServers()[0].GetClaimed()), `{}`)
+	expect.Alike(t, "flags", []bool{budget.Configuration.GetAllowOnFailure(), budget.Configuration.GetValidate()}, []bool{true, false})
+	expect.Alike(t, "shown", budget.Settings(), []config.Setting{
 		{Name: "max_calls", Text: "3"}, {Name: "token", Text: "(hidden)"}, {Name: "limits", Text: `{"ci" = {"calls" = 1}}`},
 	})
 
 	pin := bind(t, c, "pin")
 	crm := pin.Configuration.GetServers()[0]
-	equal(t, "allow", text(crm.GetAllow()), `["lookup"]`)
-	equal(t, "claimed", text(crm.GetClaimed()), `{"params":{"lookup":{"id":{"value":9007199254740995},"who":{"value":[<>,</a/b>,</ /k>]}}}}`)
-	equal(t, "shown", pin.Settings(), []config.Setting{{Name: "crm.params", Text: "(hidden)"}})
+	expect.Alike(t, "allow", text(crm.GetAllow()), `["lookup"]`)
+	expect.Alike(t, "claimed", text(crm.GetClaimed()), `{"params":{"lookup":{"id":{"value":9007199254740995},"who":{"value":[<>,</a/b>,</ /k>]}}}}`)
+	expect.Alike(t, "shown", pin.Settings(), []config.Setting{{Name: "crm.params", Text: "(hidden)"}})
 }
 
 func TestAPluginThatDidNotStartMayHaveClaims(t *testing.T) {

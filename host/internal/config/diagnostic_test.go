@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
@@ -44,7 +45,7 @@ func TestDiagnostics(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			equal(t, "output", got, strings.ReplaceAll(string(want), "\r\n", "\n"))
+			expect.Alike(t, "output", got, strings.ReplaceAll(string(want), "\r\n", "\n"))
 		})
 	}
 }
@@ -75,8 +76,8 @@ func TestAnAnthropicModelTakesNoTemperature(t *testing.T) {
 	} {
 		source := "agent \"a\" {\n" + settings + "\n}\n" + `provider "proxy" { kind = "anthropic" }`
 		c, diags := config.Load(config.Options{Path: folder(t, "a.hcl", source), Validate: true})
-		equal(t, settings, diags.HasErrors(), refused)
-		equal(t, settings, strings.Contains(printed(c, diags), "takes no temperature"), refused)
+		expect.Alike(t, settings, diags.HasErrors(), refused)
+		expect.Alike(t, settings, strings.Contains(printed(c, diags), "takes no temperature"), refused)
 	}
 }
 
@@ -111,7 +112,7 @@ func TestPluginComplaintsFindTheirPlace(t *testing.T) {
 		{"policy", "", "rule -1", `rule "one"`},
 	} {
 		diag := bind(t, c, test.plugin).Locate(&protocol.Diagnostic{Server: test.server, Path: strings.Fields(test.path)})
-		equal(t, test.path, string(diag.Subject.SliceBytes([]byte(source))), test.want)
+		expect.Alike(t, test.path, string(diag.Subject.SliceBytes([]byte(source))), test.want)
 	}
 }
 

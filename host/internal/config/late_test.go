@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -56,7 +57,7 @@ func TestResolve(t *testing.T) {
 		{expression: `upper(args.s)`, args: `{"s":"1e99999999"}`, value: `"1E99999999"`},
 	} {
 		got := lateBinding(t, test.expression).Resolve([]uint32{1}, caller, rawjson.Value(test.args), schema)[0]
-		equal(t, test.expression, string(got.GetValue()), test.value)
+		expect.Alike(t, test.expression, string(got.GetValue()), test.value)
 		if !strings.Contains(got.GetError(), test.cause) || strings.Contains(got.GetError(), "hunter2") || (test.cause == "") != (got.GetError() == "") {
 			t.Errorf("%s: got the error %q, want %q", test.expression, got.GetError(), test.cause)
 		}
@@ -65,10 +66,10 @@ func TestResolve(t *testing.T) {
 
 func TestLateValuesTakeThePluginsType(t *testing.T) {
 	b := bind(t, load(t, config.Options{}, "agent \"a\" {\nplugin \"policy\" {\nrule \"r\" { when = args.x }\n}\n}"), "policy")
-	equal(t, "a bool", string(b.Resolve([]uint32{1}, caller, `{"x":true}`, "")[0].GetValue()), "true")
+	expect.Alike(t, "a bool", string(b.Resolve([]uint32{1}, caller, `{"x":true}`, "")[0].GetValue()), "true")
 	got := b.Resolve([]uint32{1, 2}, caller, `{"x":[]}`, "")
-	equal(t, "a list", got[0].GetError(), "the result is not of type bool")
-	equal(t, "a wrong id", got[1].GetError(), "there is no late value with id 2")
+	expect.Alike(t, "a list", got[0].GetError(), "the result is not of type bool")
+	expect.Alike(t, "a wrong id", got[1].GetError(), "there is no late value with id 2")
 }
 
 func BenchmarkResolve(b *testing.B) {

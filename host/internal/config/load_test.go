@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -45,11 +46,11 @@ provider "local" {
 }`, "belay.lock.hcl", "lock {", ".#belay.hcl", "{", "belay.hcl~", "{")
 
 	in := func(name string) string { return filepath.Join(c.Dir, name) }
-	equal(t, "files", c.Files, []string{in("belay.hcl"), in("shared.hcl"), in("support.md")})
+	expect.Alike(t, "files", c.Files, []string{in("belay.hcl"), in("shared.hcl"), in("support.md")})
 	a := c.Agents[0]
-	equal(t, "instruction", a.Instruction, "Be kind.")
-	equal(t, "max_turns", a.MaxTurns, 50)
-	equal(t, "temperature", a.Temperature, new(0.0))
+	expect.Alike(t, "instruction", a.Instruction, "Be kind.")
+	expect.Alike(t, "max_turns", a.MaxTurns, 50)
+	expect.Alike(t, "temperature", a.Temperature, new(0.0))
 	for i, want := range []config.Connection{
 		{
 			Kind: config.KindMCP, URL: "https://crm.example.com/mcp", Timeout: time.Minute,
@@ -62,16 +63,16 @@ provider "local" {
 		{Kind: config.KindOpenAPI, Spec: in("api.json"), Timeout: time.Minute},
 		{Kind: config.KindAgent},
 	} {
-		equal(t, a.Servers[i].Name, a.Servers[i].Connection, want)
+		expect.Alike(t, a.Servers[i].Name, a.Servers[i].Connection, want)
 	}
 	crm, files := a.Servers[0], a.Servers[1]
-	equal(t, "tools", [][]string{crm.Allow, crm.Confirm, files.Allow}, [][]string{{"lookup", "refund"}, {"refund"}, nil})
-	equal(t, "side doors", []bool{crm.Resources, crm.Prompts, files.Resources, files.Prompts}, []bool{false, true, true, true})
+	expect.Alike(t, "tools", [][]string{crm.Allow, crm.Confirm, files.Allow}, [][]string{{"lookup", "refund"}, {"refund"}, nil})
+	expect.Alike(t, "side doors", []bool{crm.Resources, crm.Prompts, files.Resources, files.Prompts}, []bool{false, true, true, true})
 
 	for _, want := range []config.Provider{{Name: "local", Kind: "openai", BaseURL: "http://localhost:11434/v1"}, {Name: "gemini", Kind: "gemini"}} {
 		got, diags := c.Provider(want.Name)
-		equal(t, "provider", got, want)
-		equal(t, "its mistakes", printed(c, diags), "")
+		expect.Alike(t, "provider", got, want)
+		expect.Alike(t, "its mistakes", printed(c, diags), "")
 	}
 	if _, diags := c.Provider("locl"); !strings.Contains(printed(c, diags), `Did you mean "local"?`) {
 		t.Errorf("an unknown provider gives %v", diags)
@@ -93,7 +94,7 @@ func TestChainOrder(t *testing.T) {
 		for _, plugin := range load(t, config.Options{}, test.top+"\nagent \"x\" {\n"+test.body+"\n}").Agents[0].Chain {
 			names = append(names, plugin.Name)
 		}
-		equal(t, test.top+test.body, strings.Join(names, " "), test.want)
+		expect.Alike(t, test.top+test.body, strings.Join(names, " "), test.want)
 	}
 }
 
@@ -135,10 +136,10 @@ variable "unset" {}`
 		`startswith(cleanpath("/kb/../etc"), "/kb")`:          `false`,
 		`jsondecode("[9007199254740995]"), format("%03d", 7)`: `[9007199254740995],"007"`,
 	} {
-		equal(t, expression, pinned(t, options, declarations, expression), want)
+		expect.Alike(t, expression, pinned(t, options, declarations, expression), want)
 	}
 	options.Validate = true
-	equal(t, "validate", pinned(t, options, declarations, `var.unset, "a${env.TEST_UNSET}", local.mixed`), `?,?,{"set":1,"unset":?}`)
+	expect.Alike(t, "validate", pinned(t, options, declarations, `var.unset, "a${env.TEST_UNSET}", local.mixed`), `?,?,{"set":1,"unset":?}`)
 }
 
 func TestUnsetValuesStopOnlyWhatNeedsThem(t *testing.T) {
@@ -154,9 +155,9 @@ agent "checked" {
 }`
 	c := load(t, config.Options{}, source)
 	for i, want := range []int{0, 1, 1, 1} {
-		equal(t, c.Agents[i].Name, len(c.Agents[i].Unset()), want)
+		expect.Alike(t, c.Agents[i].Name, len(c.Agents[i].Unset()), want)
 	}
-	equal(t, "broken", c.Agents[3].Chain[1].Broken(), true)
+	expect.Alike(t, "broken", c.Agents[3].Chain[1].Broken(), true)
 	if _, diags := c.Provider("openai"); !strings.Contains(printed(c, diags), "Set TEST_KEY") {
 		t.Errorf("the provider gives %v", diags)
 	}
@@ -171,7 +172,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const clean = "agent \"a\" {\n  description = file(\"a.md\")\n  instruction = <<-END\n    one\n    two\n  END\n}\n"
 	windows := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
 	a := load(t, config.Options{}, windows(clean), "a.md", windows("one\ntwo\n")).Agents[0]
-	equal(t, "values", []string{a.Description, a.Instruction}, []string{"one\ntwo\n", "one\ntwo\n"})
+	expect.Alike(t, "values", []string{a.Description, a.Instruction}, []string{"one\ntwo\n", "one\ntwo\n"})
 
 	for _, source := range []string{clean, "\uFEFF" + clean} {
 		var wide []byte
@@ -195,7 +196,7 @@ func TestFormat(t *testing.T) {
 		{"a {\nb=", "a {\nb=", true},
 	} {
 		got, diags := config.Format([]byte(test.source), "a.hcl")
-		equal(t, "text", string(got), test.want)
-		equal(t, "errors", diags.HasErrors(), test.wrong)
+		expect.Alike(t, "text", string(got), test.want)
+		expect.Alike(t, "errors", diags.HasErrors(), test.wrong)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // startAimock serves the fixtures in strict mode, and returns the address.
@@ -48,9 +50,9 @@ func TestAgainstAimock(t *testing.T) {
 		model := f.open(t, url+map[string]string{"responses": "/v1", "chat": "/v1"}[f.name], Settings{})
 		said := [3]Turn(converse(t, model))
 		calls := [2]Call(said[0].Calls)
-		equal(t, calls[0].Tool+string(calls[0].Arguments), `weather{"city":"Oslo"}`)
-		equal(t, calls[1].Tool+string(calls[1].Arguments), `clock.now{}`)
-		equal(t, said[1].Text, "17 degrees, and no clock.")
-		equal(t, said[2].Text, "Goodbye.")
+		expect.Equal(t, calls[0].Tool+string(calls[0].Arguments), `weather{"city":"Oslo"}`)
+		expect.Equal(t, calls[1].Tool+string(calls[1].Arguments), `clock.now{}`)
+		expect.Equal(t, said[1].Text, "17 degrees, and no clock.")
+		expect.Equal(t, said[2].Text, "Goodbye.")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -21,19 +22,19 @@ func offered(t *testing.T, f fake, schema rawjson.Value) rawjson.Value {
 
 func TestSchemasKeepKeywordsAndDigits(t *testing.T) {
 	const schema = `{"type":"object","x-later":[1.10],"properties":{"n":{"maximum":9007199254740995,"$ref":"#/$defs/n"}},"$defs":{"n":{"type":"integer"}}}`
-	eachAPI(t, func(t *testing.T, f fake) { equal(t, offered(t, f, schema).Get(f.schema), schema) })
+	eachAPI(t, func(t *testing.T, f fake) { expect.Equal(t, offered(t, f, schema).Get(f.schema), schema) })
 }
 
 func TestOpenAISchemasAreCompleted(t *testing.T) {
 	for _, f := range []fake{fakeResponses, fakeChat} {
-		equal(t, offered(t, f, `{"type":"object"}`).Get(f.schema), `{"type":"object","properties":{}}`)
-		equal(t, offered(t, f, "").Get(f.schema), `{"type":"object","properties":{}}`)
-		equal(t, offered(t, f, `{"type":"object","properties":{"items":{"type":["array","null"],"default":{"type":"array"}},`+
+		expect.Equal(t, offered(t, f, `{"type":"object"}`).Get(f.schema), `{"type":"object","properties":{}}`)
+		expect.Equal(t, offered(t, f, "").Get(f.schema), `{"type":"object","properties":{}}`)
+		expect.Equal(t, offered(t, f, `{"type":"object","properties":{"items":{"type":["array","null"],"default":{"type":"array"}},`+
 			`"b":{"anyOf":[{"type":"array","items":{"type":"array"}}]}},"$defs":{"c":{"type":"array"}}}`).Get(f.schema),
 			`{"type":"object","properties":{"items":{"type":["array","null"],"default":{"type":"array"},"items":{}},`+
 				`"b":{"anyOf":[{"type":"array","items":{"type":"array","items":{}}}]}},"$defs":{"c":{"type":"array","items":{}}}}`)
 	}
-	equal(t, offered(t, fakeResponses, "{}").Get("strict"), rawjson.False)
+	expect.Equal(t, offered(t, fakeResponses, "{}").Get("strict"), rawjson.False)
 }
 
 func TestRootBranchesAreMerged(t *testing.T) {
@@ -45,8 +46,8 @@ func TestRootBranchesAreMerged(t *testing.T) {
 		for keyword, required := range map[string]rawjson.Value{"anyOf": `["k"]`, "oneOf": `["k"]`, "allOf": `["a","k"]`} {
 			rule := `"` + keyword + `":` + branches
 			function := offered(t, f, rawjson.Value(`{`+rule+`,`+defs+`}`))
-			equal(t, function.Get(f.schema), `{`+defs+`,"type":"object","properties":{"k":{"anyOf":[{"const":1},{"const":2}]},"a":{},"b":{}},"required":`+required+`}`)
-			contains(t, function.Get("description").Text(), rule)
+			expect.Equal(t, function.Get(f.schema), `{`+defs+`,"type":"object","properties":{"k":{"anyOf":[{"const":1},{"const":2}]},"a":{},"b":{}},"required":`+required+`}`)
+			expect.Holds(t, function.Get("description").Text(), rule)
 		}
 	}
 }
@@ -60,10 +61,10 @@ func TestAnUnusableToolIsLeftOutAndNamed(t *testing.T) {
 	} {
 		m := fakeAnthropic.start(t)
 		reply := must(m.model(t).Next(t.Context(), ask(define("bad", schema), define("good", "{}"))))(t)
-		equal(t, m.last().body.Get("tools"), `[{"name":"good","input_schema":{"type":"object"}}]`)
-		equal(t, len(reply.LeftOut), 1)
-		equal(t, reply.LeftOut[0].Tool, "bad")
-		contains(t, reply.LeftOut[0].Reason, reason)
+		expect.Equal(t, m.last().body.Get("tools"), `[{"name":"good","input_schema":{"type":"object"}}]`)
+		expect.Equal(t, len(reply.LeftOut), 1)
+		expect.Equal(t, reply.LeftOut[0].Tool, "bad")
+		expect.Holds(t, reply.LeftOut[0].Reason, reason)
 	}
 }
 
@@ -87,25 +88,25 @@ func TestNamesAreAcceptableDistinctAndMappedBack(t *testing.T) {
 			seen[name] = true
 			calls = append(calls, fakeCall{"id" + name, name, "{}"})
 		}
-		equal(t, calls[1].name, "a_b")
+		expect.Equal(t, calls[1].name, "a_b")
 
 		reply := must(f.start(t, events(f.answer(calls...)...)).model(t).Next(t.Context(), ask(tools...)))(t)
 		for i, name := range names {
-			equal(t, reply.Turn.Calls[i].Tool, name)
+			expect.Equal(t, reply.Turn.Calls[i].Tool, name)
 		}
 	})
 }
 
 func TestAToolKeepsItsOwnNameAgainstARenamedOne(t *testing.T) {
 	reply := must(fakeChat.start(t).model(t).Next(t.Context(), ask(define("a.b", "{}"), define(plainName("a.b"), "{}"))))(t)
-	equal(t, len(reply.LeftOut), 1)
-	equal(t, reply.LeftOut[0].Tool, "a.b")
+	expect.Equal(t, len(reply.LeftOut), 1)
+	expect.Equal(t, reply.LeftOut[0].Tool, "a.b")
 }
 
 func TestAnthropicGetsArgumentNamesThatItAccepts(t *testing.T) {
 	plain := plainName("größe")
 	m := fakeAnthropic.start(t, events(fakeAnthropic.answer(fakeCall{"1", "t", `{"a.b":1,"` + plain + `":1.10}`})...))
 	reply := must(m.model(t).Next(t.Context(), ask(define("t", `{"properties":{"a.b":{},"größe":{}},"required":["größe"]}`))))(t)
-	contains(t, m.last().body, `{"properties":{"a.b":{},"`+plain+`":{}},"required":["`+plain+`"]`)
-	equal(t, reply.Turn.Calls[0].Arguments, `{"a.b":1,"größe":1.10}`)
+	expect.Holds(t, m.last().body, `{"properties":{"a.b":{},"`+plain+`":{}},"required":["`+plain+`"]`)
+	expect.Equal(t, reply.Turn.Calls[0].Arguments, `{"a.b":1,"größe":1.10}`)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -31,7 +32,7 @@ func converse(t *testing.T, model Model) (said []Turn) {
 			streamed.Reset()
 			request.Turns = resumed(t, request.Turns...)
 			reply := must(model.Next(t.Context(), request))(t)
-			equal(t, streamed.String(), reply.Turn.Text)
+			expect.Equal(t, streamed.String(), reply.Turn.Text)
 			stop, said, request.Turns = reply.Stop, append(said, reply.Turn), append(request.Turns, reply.Turn)
 			for _, call := range reply.Turn.Calls {
 				result := ErrorTurn(call.ID, "the clock is broken")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -33,8 +34,8 @@ func TestTheStoredFormOfATurn(t *testing.T) {
 			Role: RoleAssistant, Calls: []Call{{"1", "a.b", "{}", "p"}}, Native: Native{"chat", "p/m", `["\u003c"]`},
 		},
 	} {
-		equal(t, string(must(turn.Encode())(t)), text)
-		equal(t, sameTurn(must(DecodeTurn([]byte(text)))(t), turn), true)
+		expect.Equal(t, string(must(turn.Encode())(t)), text)
+		expect.Equal(t, sameTurn(must(DecodeTurn([]byte(text)))(t), turn), true)
 	}
 }
 
@@ -54,20 +55,20 @@ func TestParallelCallsAndThinkingGoBackUnchanged(t *testing.T) {
 		var pieces []string
 		request.OnText = func(text string) { pieces = append(pieces, text) }
 		reply := must(model.Next(t.Context(), request))(t)
-		equal(t, strings.Join(pieces, "|"), "Hel|lo")
-		equal(t, reply.Turn.Text, "Hello")
-		equal(t, reply.Stop, StopCalls)
-		equal(t, reply.Usage, Usage{Input: 30, Output: 7, Cached: 20})
-		equal(t, [2]Call(reply.Turn.Calls), [2]Call{{ID: "c1", Tool: "a", Arguments: arguments}, {ID: "c2", Tool: "b", Arguments: "{}"}})
+		expect.Equal(t, strings.Join(pieces, "|"), "Hel|lo")
+		expect.Equal(t, reply.Turn.Text, "Hello")
+		expect.Equal(t, reply.Stop, StopCalls)
+		expect.Equal(t, reply.Usage, Usage{Input: 30, Output: 7, Cached: 20})
+		expect.Equal(t, [2]Call(reply.Turn.Calls), [2]Call{{ID: "c1", Tool: "a", Arguments: arguments}, {ID: "c2", Tool: "b", Arguments: "{}"}})
 
 		request.Turns = append(request.Turns, reply.Turn, ErrorTurn("c2", "no"), ResultTurn("c1", textResult("one")))
-		equal(t, must(model.Next(t.Context(), request))(t).Stop, StopDone)
+		expect.Equal(t, must(model.Next(t.Context(), request))(t).Stop, StopDone)
 		sent := m.last().body
-		contains(t, sent.Get(f.messages), f.signed, "9007199254740995", results[f.name])
+		expect.Holds(t, sent.Get(f.messages), f.signed, "9007199254740995", results[f.name])
 
 		request.Turns = resumed(t, request.Turns...)
 		must(m.model(t).Next(t.Context(), request))(t)
-		equal(t, m.last().body, sent)
+		expect.Equal(t, m.last().body, sent)
 	})
 }
 
@@ -85,8 +86,8 @@ func TestAnotherModelGetsTheCallsButNotTheThinking(t *testing.T) {
 			{Role: RoleAssistant, Text: "Well.", Calls: []Call{{ID: "f.a:0", Tool: "a.b", Arguments: `{"n":1.10}`}}, Native: Native{f.name, "other/m", `["private"]`}},
 			ResultTurn("f.a:0", textResult("one")),
 		}}))(t)
-		contains(t, m.last().body, `"Well."`, strings.NewReplacer("ID", plainName("f.a:0"), "NAME", plainName("a.b")).Replace(want[f.name]))
-		lacks(t, m.last().body, "private")
+		expect.Holds(t, m.last().body, `"Well."`, strings.NewReplacer("ID", plainName("f.a:0"), "NAME", plainName("a.b")).Replace(want[f.name]))
+		expect.Lacks(t, m.last().body, "private")
 	})
 }
 
@@ -95,14 +96,14 @@ func TestEmptyAndBrokenArguments(t *testing.T) {
 		m := f.start(t, events(f.answer(fakeCall{"c1", "a", ""}, fakeCall{"c2", "a", `{"unclosed":`}, fakeCall{"c3", "a", "[1]"})...))
 		model, request := m.model(t), ask(define("a", "{}"))
 		turn := must(model.Next(t.Context(), request))(t).Turn
-		equal(t, turn.Calls[0], Call{ID: "c1", Tool: "a", Arguments: "{}"})
-		contains(t, turn.Calls[1].Problem, "unclosed", "Call it again")
-		contains(t, turn.Calls[2].Problem, "not an object")
-		lacks(t, turn.Native.Blocks, "unclosed")
+		expect.Equal(t, turn.Calls[0], Call{ID: "c1", Tool: "a", Arguments: "{}"})
+		expect.Holds(t, turn.Calls[1].Problem, "unclosed", "Call it again")
+		expect.Holds(t, turn.Calls[2].Problem, "not an object")
+		expect.Lacks(t, turn.Native.Blocks, "unclosed")
 
 		request.Turns = resumed(t, request.Turns[0], turn, ResultTurn("c1", "{}"), ErrorTurn("c2", turn.Calls[1].Problem), ErrorTurn("c3", turn.Calls[2].Problem))
 		must(model.Next(t.Context(), request))(t)
-		contains(t, m.last().body, "unclosed", "Call it again")
+		expect.Holds(t, m.last().body, "unclosed", "Call it again")
 	})
 }
 
@@ -112,7 +113,7 @@ func TestGeminiCanCorrectAMalformedCall(t *testing.T) {
 	turn := must(model.Next(t.Context(), request))(t).Turn
 	request.Turns = append(request.Turns, turn, ErrorTurn(turn.Calls[0].ID, turn.Calls[0].Problem))
 	must(model.Next(t.Context(), request))(t)
-	contains(t, m.last().body, `{"functionCall":{"name":"malformed_call"`, `Write it again. Malformed: a("}}}`)
+	expect.Holds(t, m.last().body, `{"functionCall":{"name":"malformed_call"`, `Write it again. Malformed: a("}}}`)
 }
 
 func TestMissingAndRepeatedIDsBecomeUnique(t *testing.T) {
@@ -128,7 +129,7 @@ func TestMissingAndRepeatedIDsBecomeUnique(t *testing.T) {
 				request.Turns = append(request.Turns, ResultTurn(call.ID, "{}"))
 			}
 		}
-		equal(t, len(ids), 5)
+		expect.Equal(t, len(ids), 5)
 	})
 }
 
@@ -137,8 +138,8 @@ func TestChatCallsThatShareAnIndex(t *testing.T) {
 		`{"index":0,"id":"c1","function":{"name":"a","arguments":"{}"},"extra_content":{"s":"sig"}},`+
 		`{"index":0,"id":"c2","function":{"name":"b","arguments":{"n":1}}}]},"finish_reason":"tool_calls"}]}`))
 	turn := must(m.model(t).Next(t.Context(), ask()))(t).Turn
-	equal(t, [2]Call(turn.Calls), [2]Call{{ID: "c1", Tool: "a", Arguments: "{}"}, {ID: "c2", Tool: "b", Arguments: `{"n":1}`}})
-	contains(t, turn.Native.Blocks, `"extra_content":{"s":"sig"}`)
+	expect.Equal(t, [2]Call(turn.Calls), [2]Call{{ID: "c1", Tool: "a", Arguments: "{}"}, {ID: "c2", Tool: "b", Arguments: `{"n":1}`}})
+	expect.Holds(t, turn.Native.Blocks, `"extra_content":{"s":"sig"}`)
 }
 
 func answered(result rawjson.Value) Request {
@@ -169,7 +170,7 @@ func TestTheModelGetsEveryKindOfResult(t *testing.T) {
 			`{"content":[{"type":"text","text":""}]}`:                                      "[no content]",
 		} {
 			must(model.Next(t.Context(), answered(result)))(t)
-			contains(t, m.last().body, want)
+			expect.Holds(t, m.last().body, want)
 		}
 	})
 }
@@ -185,7 +186,7 @@ func TestChangedToolsAndTurnsAreNeverServedFromTheCache(t *testing.T) {
 	must(model.Next(t.Context(), request))(t)
 	request.Turns[1].Calls[0].Tool = "fresh"
 	must(model.Next(t.Context(), request))(t)
-	equal(t, strings.Count(string(m.last().body), "fresh"), 3)
+	expect.Equal(t, strings.Count(string(m.last().body), "fresh"), 3)
 }
 
 func TestABrokenConversationIsNotSent(t *testing.T) {
@@ -199,7 +200,7 @@ func TestABrokenConversationIsNotSent(t *testing.T) {
 		_, err := m.model(t).Next(t.Context(), Request{Turns: turns})
 		fails(t, err, want)
 	}
-	equal(t, len(m.all()), 0)
+	expect.Equal(t, len(m.all()), 0)
 }
 
 func TestStructuredContentIsSentUnlessTheTextSaysIt(t *testing.T) {
@@ -211,6 +212,6 @@ func TestStructuredContentIsSentUnlessTheTextSaysIt(t *testing.T) {
 		textResult("Found 3.").With("structuredContent", rows):        "Found 3.\n" + rows,
 		rawjson.Value(picture).With("structuredContent", picture):     "[image 1]\n" + `{"content":[{"type":"image","data":"[see above]"}]}`,
 	} {
-		equal(t, newResult(Call{}, result).text, want)
+		expect.Equal(t, newResult(Call{}, result).text, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -27,8 +28,8 @@ func picture(t *testing.T, height, padding int) rawjson.Value {
 func TestAnImageThatIsTooTallIsLeftOut(t *testing.T) {
 	m := fakeAnthropic.start(t)
 	must(m.model(t).Next(t.Context(), answered(wrap("content", rawjson.Array(picture(t, maxSide+1, 0), picture(t, maxSide, 0))))))(t)
-	contains(t, m.last().body, "it has 1 by 8001 pixels")
-	equal(t, strings.Count(string(m.last().body), "image/png"), 1)
+	expect.Holds(t, m.last().body, "it has 1 by 8001 pixels")
+	expect.Equal(t, strings.Count(string(m.last().body), "image/png"), 1)
 }
 
 func TestOnlyTheLatestImagesThatFitAreSent(t *testing.T) {
@@ -41,10 +42,10 @@ func TestOnlyTheLatestImagesThatFitAreSent(t *testing.T) {
 			request.Turns = append(request.Turns, Turn{Role: RoleAssistant, Calls: []Call{{ID: id, Tool: "a", Arguments: "{}"}}},
 				ResultTurn(id, wrap("content", rawjson.Array(slices.Repeat([]rawjson.Value{block}, each)...))))
 			must(model.Next(t.Context(), request))(t)
-			equal(t, strings.Count(string(m.last().body), "image/png"), min(want, (turn+1)*each))
+			expect.Equal(t, strings.Count(string(m.last().body), "image/png"), min(want, (turn+1)*each))
 		}
 		first, _, _ := strings.Cut(string(m.last().body), "image/png")
-		contains(t, rawjson.Value(first), fmt.Sprintf("Images up to number %d are left out", 3*each-want))
+		expect.Holds(t, rawjson.Value(first), fmt.Sprintf("Images up to number %d are left out", 3*each-want))
 	}
 	eachAPI(t, func(t *testing.T, f fake) {
 		check(t, f, picture(t, smallSide, 0), 40, manyImages)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // TestLive calls a real provider with the key in the environment, and costs money.
@@ -23,6 +24,6 @@ func TestLive(t *testing.T) {
 			tools += call.Tool + " "
 		}
 	}
-	contains(t, tools, "weather", "clock.now")
-	contains(t, texts, "17")
+	expect.Holds(t, tools, "weather", "clock.now")
+	expect.Holds(t, texts, "17")
 }

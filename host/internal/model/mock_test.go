@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -251,33 +251,10 @@ func define(name string, schema rawjson.Value) rawjson.Value {
 	return object("name", name).Add("inputSchema", schema).Value()
 }
 
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func contains[T ~string](t *testing.T, text T, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(string(text), part) {
-			t.Errorf("%s\nis missing from\n%s", part, text)
-		}
-	}
-}
-
-func lacks[T ~string](t *testing.T, text T, part string) {
-	t.Helper()
-	if strings.Contains(string(text), part) {
-		t.Errorf("%s\nmust not be in\n%s", part, text)
-	}
-}
-
 func fails(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	if err == nil {
 		t.Fatalf("no error; want one with %q", parts)
 	}
-	contains(t, err.Error(), parts...)
+	expect.Holds(t, err.Error(), parts...)
 }

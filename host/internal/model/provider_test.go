@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // setEnvironment gives a value to all that the SDKs read.
@@ -33,16 +34,16 @@ func TestTheEnvironmentNeverReachesAProviderOfAnotherName(t *testing.T) {
 			m := f.start(t)
 			model := must(New(config.Provider{Name: "other", Kind: kind, BaseURL: m.url, APIKey: key}, "m", Settings{}))(t)
 			must(model.Next(t.Context(), ask()))(t)
-			lacks(t, fmt.Sprint(m.last()), "ambient")
+			expect.Lacks(t, fmt.Sprint(m.last()), "ambient")
 			header := m.last().header
-			equal(t, header.Get("Authorization")+header.Get("X-Api-Key")+header.Get("X-Goog-Api-Key") != "", key != "")
+			expect.Equal(t, header.Get("Authorization")+header.Get("X-Api-Key")+header.Get("X-Goog-Api-Key") != "", key != "")
 		}
-		equal(t, len(ambient.all()), 0)
+		expect.Equal(t, len(ambient.all()), 0)
 
 		_, err := New(config.Provider{Name: "other", Kind: kind}, "m", Settings{})
-		equal(t, errors.Is(err, ErrMissingKey), true)
+		expect.Equal(t, errors.Is(err, ErrMissingKey), true)
 		model := must(New(config.Provider{Name: "other", Kind: kind, APIKey: testKey}, "m", Settings{}))(t)
-		equal(t, model.(*remote).endpoint.BaseURL, defaults[kind].baseURL)
+		expect.Equal(t, model.(*remote).endpoint.BaseURL, defaults[kind].baseURL)
 	}
 }
 
@@ -52,20 +53,20 @@ func TestAProviderNamedAfterItsKindUsesTheEnvironment(t *testing.T) {
 		setEnvironment(t, "ambient", m.url)
 		must(must(New(f.provider, "m", Settings{}))(t).Next(t.Context(), ask()))(t)
 		header := m.last().header
-		contains(t, header.Get("Authorization")+header.Get("X-Api-Key")+header.Get("X-Goog-Api-Key"), "ambient")
-		equal(t, header.Get("Openai-Organization") == "ambient", f.name == "responses")
+		expect.Holds(t, header.Get("Authorization")+header.Get("X-Api-Key")+header.Get("X-Goog-Api-Key"), "ambient")
+		expect.Equal(t, header.Get("Openai-Organization") == "ambient", f.name == "responses")
 	}
 }
 
 func TestOpenAIUnderAnotherNameStillGetsTheResponsesAPI(t *testing.T) {
 	model := must(New(config.Provider{Name: "work", Kind: "openai", APIKey: testKey}, "m", Settings{}))(t)
-	equal(t, model.(*remote).dialect.api(), "responses")
+	expect.Equal(t, model.(*remote).dialect.api(), "responses")
 }
 
 func TestAServerThatWantsAKeyAfterAll(t *testing.T) {
 	m := fakeChat.start(t, status(401, ""))
 	_, err := must(New(config.Provider{Name: "local", Kind: "openai", BaseURL: m.url}, "m", Settings{}))(t).Next(t.Context(), ask())
-	equal(t, errors.Is(err, ErrMissingKey), true)
+	expect.Equal(t, errors.Is(err, ErrMissingKey), true)
 	fails(t, err, `set api_key in the block provider "local"`)
 }
 

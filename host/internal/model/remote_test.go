@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -33,10 +34,10 @@ func TestSettingsAndCaching(t *testing.T) {
 		}
 		request.Instruction = "Be brief."
 		must(f.open(t, m.url+"/base", settings).Next(t.Context(), request))(t)
-		equal(t, m.last().uri, "/base"+want[f.name][0])
-		equal(t, m.last().body, rawjson.Value(want[f.name][1]))
-		equal(t, m.last().header.Get("Content-Type"), "application/json")
-		contains(t, fmt.Sprint(m.last().header), testKey)
+		expect.Equal(t, m.last().uri, "/base"+want[f.name][0])
+		expect.Equal(t, m.last().body, rawjson.Value(want[f.name][1]))
+		expect.Equal(t, m.last().header.Get("Content-Type"), "application/json")
+		expect.Holds(t, fmt.Sprint(m.last().header), testKey)
 	})
 }
 
@@ -62,9 +63,9 @@ func TestAnUnfinishedAnswerIsAnErrorAndHasNoCalls(t *testing.T) {
 		} {
 			reply, err := f.start(t, events(append(f.unfinished(), c.end...)...)).model(t).Next(t.Context(), ask())
 			fails(t, err, f.provider.Name+"/m", c.says)
-			equal(t, c.stop == "" || errors.Is(err, stopErrors[c.stop]), true)
-			equal(t, reply.Stop, c.stop)
-			equal(t, sameTurn(reply.Turn, Turn{Role: RoleAssistant, Text: "Hello"}), true)
+			expect.Equal(t, c.stop == "" || errors.Is(err, stopErrors[c.stop]), true)
+			expect.Equal(t, reply.Stop, c.stop)
+			expect.Equal(t, sameTurn(reply.Turn, Turn{Role: RoleAssistant, Text: "Hello"}), true)
 		}
 	})
 }
@@ -72,8 +73,8 @@ func TestAnUnfinishedAnswerIsAnErrorAndHasNoCalls(t *testing.T) {
 func TestAFullContext(t *testing.T) {
 	eachAPI(t, func(t *testing.T, f fake) {
 		reply, err := f.start(t, status(400, f.tooLong)).model(t).Next(t.Context(), ask())
-		equal(t, errors.Is(err, ErrContextFull), true)
-		equal(t, reply.Stop, StopContextFull)
+		expect.Equal(t, errors.Is(err, ErrContextFull), true)
+		expect.Equal(t, reply.Stop, StopContextFull)
 	})
 }
 
@@ -89,9 +90,9 @@ func TestErrorsAreClearAndSafeToPrint(t *testing.T) {
 			m := f.start(t, handler)
 			_, err := m.model(t).Next(t.Context(), ask())
 			fails(t, err, want)
-			equal(t, len(m.all()), 1)
+			expect.Equal(t, len(m.all()), 1)
 		}
-		equal(t, len(elsewhere.all()), 0)
+		expect.Equal(t, len(elsewhere.all()), 0)
 	})
 }
 
@@ -100,8 +101,8 @@ func TestRetries(t *testing.T) {
 		busy := status(429, `{"error":{"message":"slow down"}}`, "Retry-After", "0")
 		m := f.start(t, busy, status(503, "", "Retry-After", "0"))
 		must(m.model(t).Next(t.Context(), ask()))(t)
-		equal(t, len(m.all()), 3)
-		equal(t, m.last().body, m.all()[0].body)
+		expect.Equal(t, len(m.all()), 3)
+		expect.Equal(t, m.last().body, m.all()[0].body)
 
 		_, err := f.start(t, slices.Repeat([]http.HandlerFunc{busy}, retries+1)...).model(t).Next(t.Context(), ask())
 		fails(t, err, "HTTP 429: slow down")
@@ -135,7 +136,7 @@ func TestARetryWaitsAsLongAsRetryAfterAsks(t *testing.T) {
 				handlers[len(times)-1](w, r)
 			})
 			must(f.open(t, "http://127.0.0.1", Settings{}).Next(t.Context(), ask()))(t)
-			equal(t, fmt.Sprint(times), "[0s 37s 1m30s]")
+			expect.Equal(t, fmt.Sprint(times), "[0s 37s 1m30s]")
 		})
 	})
 }
@@ -143,7 +144,7 @@ func TestARetryWaitsAsLongAsRetryAfterAsks(t *testing.T) {
 func TestNoRoomForTheAnswerIsAFullContext(t *testing.T) {
 	m := fakeAnthropic.start(t, status(400, `{"error":{"message":"input length and max_tokens exceed context limit: 190000 + 32000 > 200000"}}`))
 	_, err := m.model(t).Next(t.Context(), ask())
-	equal(t, errors.Is(err, ErrContextFull), true)
+	expect.Equal(t, errors.Is(err, ErrContextFull), true)
 }
 
 func TestGeminiWaitsAsLongAsItIsAsked(t *testing.T) {
@@ -160,8 +161,8 @@ func TestGeminiWaitsAsLongAsItIsAsked(t *testing.T) {
 		recorder := httptest.NewRecorder()
 		c.handler(recorder, nil)
 		wait, retry := retryWait(recorder.Result(), 0)
-		equal(t, wait, c.wait)
-		equal(t, retry, c.retry)
+		expect.Equal(t, wait, c.wait)
+		expect.Equal(t, retry, c.retry)
 	}
 }
 
@@ -177,7 +178,7 @@ func TestTextStreamsAndAStalledAnswerCanBeEnded(t *testing.T) {
 		defer cancel()
 		request.OnText = func(string) { cancel() }
 		_, err := model.Next(ctx, request)
-		equal(t, errors.Is(err, context.Canceled), true)
+		expect.Equal(t, errors.Is(err, context.Canceled), true)
 
 		model.(*remote).patience = 10 * time.Millisecond
 		_, err = model.Next(t.Context(), ask())
@@ -190,9 +191,9 @@ func TestAnthropicGoesOnWhenItsThinkingNoLongerFitsTheTools(t *testing.T) {
 	model := m.model(t)
 	for range 2 {
 		must(model.Next(t.Context(), ask()))(t)
-		contains(t, m.last().body.Get("thinking"), "drop_block")
-		contains(t, m.last().header.Get("Anthropic-Beta"), "thinking-binding-controls")
+		expect.Holds(t, m.last().body.Get("thinking"), "drop_block")
+		expect.Holds(t, m.last().header.Get("Anthropic-Beta"), "thinking-binding-controls")
 	}
-	equal(t, len(m.all()), 3)
-	lacks(t, m.all()[0].body, "drop_block")
+	expect.Equal(t, len(m.all()), 3)
+	expect.Lacks(t, m.all()[0].body, "drop_block")
 }

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 func scriptFile(t *testing.T, text string) string {
@@ -22,13 +24,13 @@ func TestAScriptGoesOnWhereTheConversationIs(t *testing.T) {
 	next := func() (Reply, error) { return must(Scripted(path))(t).Next(t.Context(), request) }
 
 	first := must(next())(t)
-	equal(t, first.Stop, StopCalls)
-	equal(t, [2]Call(first.Turn.Calls), [2]Call{{ID: "call_1_0", Tool: "a.b", Arguments: `{"n":1.10}`}, {ID: "call_1_1", Tool: "c", Arguments: "{}"}})
+	expect.Equal(t, first.Stop, StopCalls)
+	expect.Equal(t, [2]Call(first.Turn.Calls), [2]Call{{ID: "call_1_0", Tool: "a.b", Arguments: `{"n":1.10}`}, {ID: "call_1_1", Tool: "c", Arguments: "{}"}})
 
 	request.Turns = resumed(t, request.Turns[0], first.Turn, ResultTurn("call_1_0", "{}"), ResultTurn("call_1_1", "{}"))
 	second := must(next())(t)
-	equal(t, second.Stop, StopDone)
-	equal(t, said, "Looking.Done.")
+	expect.Equal(t, second.Stop, StopDone)
+	expect.Equal(t, said, "Looking.Done.")
 
 	request.Turns = append(request.Turns, second.Turn, UserTurn("More"))
 	_, err := next()

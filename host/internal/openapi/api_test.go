@@ -5,13 +5,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/openapi"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -27,23 +26,11 @@ type sent struct {
 	body string
 }
 
-func write(t *testing.T, dir, name, text string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // spec writes a description whose one operation is "op", with YAML for its members.
 func spec(t *testing.T, path, members string, rest ...string) string {
 	t.Helper()
 	text := fmt.Sprintf("openapi: 3.0.3\npaths:\n  %q:\n    post: {operationId: op, %s}\n", path, members)
-	return write(t, t.TempDir(), "api.yaml", text+strings.Join(rest, "\n"))
+	return expect.Write(t, t.TempDir(), "api.yaml", text+strings.Join(rest, "\n"))
 }
 
 // start loads a description. Its conn.URL is what follows the server's address.
@@ -118,20 +105,6 @@ func text(result rawjson.Value) string {
 	return ""
 }
 
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got  %v\nwant %v", got, want)
-	}
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("got %q, want it to contain %q", got, want)
-	}
-}
-
 const pets = `openapi: 3.1
 paths:
   /pets/{id}:
@@ -149,26 +122,26 @@ paths:
 `
 
 func TestOperationsBecomeTools(t *testing.T) {
-	f := load(t, write(t, t.TempDir(), "api.yml", pets))
-	equal(t, len(f.Tools()), 2)
-	equal(t, f.Tools()[0], `{"name":"getPet","title":"Get a pet","description":"Get a pet\n\nBy its id.",`+
+	f := load(t, expect.Write(t, t.TempDir(), "api.yml", pets))
+	expect.Equal(t, len(f.Tools()), 2)
+	expect.Equal(t, f.Tools()[0], `{"name":"getPet","title":"Get a pet","description":"Get a pet\n\nBy its id.",`+
 		`"inputSchema":{"type":"object","properties":{"id":{"type":"integer","description":"Its number."}},"required":["id"],"additionalProperties":false},`+
 		`"annotations":{"readOnlyHint":true,"destructiveHint":false,"idempotentHint":true}}`)
-	equal(t, f.Tools()[1].Get("name").Text(), "delete_pets_id")
-	equal(t, f.Tools()[1].Get("description").Text(), "Deprecated. DELETE /pets/{id}")
-	equal(t, f.Tools()[1].Get("annotations", "destructiveHint"), rawjson.True)
-	contains(t, f.Skipped()["twice"], "several operations")
-	contains(t, f.Skipped()["trace"], "echo")
-	contains(t, f.Skipped()["broken"], "points at nothing")
+	expect.Equal(t, f.Tools()[1].Get("name").Text(), "delete_pets_id")
+	expect.Equal(t, f.Tools()[1].Get("description").Text(), "Deprecated. DELETE /pets/{id}")
+	expect.Equal(t, f.Tools()[1].Get("annotations", "destructiveHint"), rawjson.True)
+	expect.Holds(t, f.Skipped()["twice"], "several operations")
+	expect.Holds(t, f.Skipped()["trace"], "echo")
+	expect.Holds(t, f.Skipped()["broken"], "points at nothing")
 }
 
 func TestOnlyAllowedOperationsAreResolvedOrRun(t *testing.T) {
-	f := start(t, config.Connection{Spec: write(t, t.TempDir(), "api.yml", pets)}, []string{"getPet", "getPets"}, nil)
-	equal(t, len(f.Tools()), 1)
-	equal(t, len(f.Skipped()), 1)
-	contains(t, f.Skipped()["getPets"], `did you mean "getPet"`)
-	equal(t, f.call("delete_pets_id", `{"id":1}`).Get("isError"), rawjson.True)
-	equal(t, len(f.requests), 0)
+	f := start(t, config.Connection{Spec: expect.Write(t, t.TempDir(), "api.yml", pets)}, []string{"getPet", "getPets"}, nil)
+	expect.Equal(t, len(f.Tools()), 1)
+	expect.Equal(t, len(f.Skipped()), 1)
+	expect.Holds(t, f.Skipped()["getPets"], `did you mean "getPet"`)
+	expect.Equal(t, f.call("delete_pets_id", `{"id":1}`).Get("isError"), rawjson.True)
+	expect.Equal(t, len(f.requests), 0)
 }
 
 func TestBadDescriptionsSayWhatIsWrong(t *testing.T) {
@@ -186,8 +159,8 @@ func TestBadDescriptionsSayWhatIsWrong(t *testing.T) {
 		{"a.yaml", "a: &a [*a]", "expands too far"},
 		{"a.yaml", laughs, "expands too far"},
 	} {
-		_, err := openapi.Load(config.Connection{Spec: write(t, t.TempDir(), c.name, c.text)}, nil, http.DefaultClient)
-		contains(t, fmt.Sprint(err), c.want)
+		_, err := openapi.Load(config.Connection{Spec: expect.Write(t, t.TempDir(), c.name, c.text)}, nil, http.DefaultClient)
+		expect.Holds(t, fmt.Sprint(err), c.want)
 	}
 }
 
@@ -196,7 +169,7 @@ func TestTheDescriptionNamesTheServerWhenTheBlockDoesNot(t *testing.T) {
 		_, _ = io.WriteString(w, r.Method+" "+r.URL.EscapedPath())
 	}))
 	defer server.Close()
-	api, err := openapi.Load(config.Connection{Spec: write(t, t.TempDir(), "api.yaml", `
+	api, err := openapi.Load(config.Connection{Spec: expect.Write(t, t.TempDir(), "api.yaml", `
 openapi: 3.0.0
 servers: [{url: "`+server.URL+`/{version}/", variables: {version: {default: v2}}}]
 paths:
@@ -205,6 +178,6 @@ paths:
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, text(fixture{API: api, t: t}.call("a", "")), "GET /v2/a")
-	contains(t, api.Skipped()["upload"], "another server")
+	expect.Equal(t, text(fixture{API: api, t: t}.call("a", "")), "GET /v2/a")
+	expect.Holds(t, api.Skipped()["upload"], "another server")
 }

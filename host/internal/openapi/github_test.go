@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/openapi"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 func github() config.Connection {
@@ -38,14 +39,14 @@ func TestEveryGitHubOperationIsATool(t *testing.T) {
 
 func TestGitHubOperationsReachAServer(t *testing.T) {
 	f := start(t, github(), []string{"issues/create", "repos/get-content"}, nil)
-	equal(t, text(f.call("issues/create", `{"owner":"acme","repo":"app","title":"Hi","labels":["bug"]}`)), "HTTP 200 OK")
-	equal(t, text(f.call("repos/get-content", `{"owner":"acme","repo":"app","path":"docs/a.md","ref":"main"}`)), "HTTP 200 OK")
+	expect.Equal(t, text(f.call("issues/create", `{"owner":"acme","repo":"app","title":"Hi","labels":["bug"]}`)), "HTTP 200 OK")
+	expect.Equal(t, text(f.call("repos/get-content", `{"owner":"acme","repo":"app","path":"docs/a.md","ref":"main"}`)), "HTTP 200 OK")
 	if t.Failed() {
 		return
 	}
 	r := <-f.requests
-	equal(t, r.Method+" "+r.RequestURI+" "+r.body, `POST /repos/acme/app/issues {"title":"Hi","labels":["bug"]}`)
-	equal(t, (<-f.requests).RequestURI, "/repos/acme/app/contents/docs%2Fa.md?ref=main")
+	expect.Equal(t, r.Method+" "+r.RequestURI+" "+r.body, `POST /repos/acme/app/issues {"title":"Hi","labels":["bug"]}`)
+	expect.Equal(t, (<-f.requests).RequestURI, "/repos/acme/app/contents/docs%2Fa.md?ref=main")
 }
 
 func BenchmarkLoadGitHub(b *testing.B) {

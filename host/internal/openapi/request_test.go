@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -35,7 +36,7 @@ func TestStyles(t *testing.T) {
 			f := load(t, spec(t, path, "parameters: [{name: c, "+parameter+"}]"))
 			for i, value := range values {
 				r := f.send(rawjson.EmptyObject.With("c", value))
-				equal(t, r.RequestURI+r.Header.Get("c"), want[i])
+				expect.Equal(t, r.RequestURI+r.Header.Get("c"), want[i])
 			}
 		})
 	}
@@ -46,11 +47,11 @@ func TestAnArgumentStaysInItsSegment(t *testing.T) {
 	for _, id := range []string{"", ".", "..", "/", "../evil", "1/evil", `..\evil`, "%2e%2e", "..%2Fevil", "..;evil", "a\x00"} {
 		f.refuses(rawjson.Value(`{"owner":"acme"}`).With("id", rawjson.String(id)), "path")
 	}
-	equal(t, f.send(`{"owner":"@a:1","id":"{owner}?b#c%"}`).RequestURI, "/v1/gr%C3%B6%C3%9Fe/%40a%3A1/%7Bowner%7D%3Fb%23c%25")
-	equal(t, f.send(`{"owner":9007199254740995,"id":1.10}`).RequestURI, "/v1/gr%C3%B6%C3%9Fe/9007199254740995/1.10")
+	expect.Equal(t, f.send(`{"owner":"@a:1","id":"{owner}?b#c%"}`).RequestURI, "/v1/gr%C3%B6%C3%9Fe/%40a%3A1/%7Bowner%7D%3Fb%23c%25")
+	expect.Equal(t, f.send(`{"owner":9007199254740995,"id":1.10}`).RequestURI, "/v1/gr%C3%B6%C3%9Fe/9007199254740995/1.10")
 
 	f = load(t, spec(t, "/a b/{owner}-{repo}/{file}", "parameters: [{name: file, in: path, x-multi-segment: true}]"))
-	equal(t, f.send(`{"owner":"a","repo":"b","file":"docs/x.md"}`).RequestURI, "/a%20b/a-b/docs%2Fx.md")
+	expect.Equal(t, f.send(`{"owner":"a","repo":"b","file":"docs/x.md"}`).RequestURI, "/a%20b/a-b/docs%2Fx.md")
 	f.refuses(`{"owner":"acme","repo":"b","file":"docs/../evil"}`, "no segment")
 	f.refuses(`{"owner":"acme","repo":"b","file":[]}`, "empty")
 	f.refuses(`{"owner":"acme","repo":"evil-b","file":"x"}`, "divides")
@@ -62,7 +63,7 @@ func TestNoArgumentStandsInForAnother(t *testing.T) {
       {name: filter, in: query, schema: {properties: {owner: {}}}},
       {name: deep, in: query, style: deepObject}, {name: flat, in: query, explode: false}],
       requestBody: {content: {application/json: {}}}`)}, nil, nil)
-	equal(t, f.send(`{"org":"o","tenant_id":"t","free":{"a.b":1},"filter":{"owner":"me"},"deep":null}`).RequestURI, "/o?api_key=k&tenant_id=t&a.b=1&owner=me")
+	expect.Equal(t, f.send(`{"org":"o","tenant_id":"t","free":{"a.b":1},"filter":{"owner":"me"},"deep":null}`).RequestURI, "/o?api_key=k&tenant_id=t&a.b=1&owner=me")
 	for _, key := range []string{"tenant_id", "Tenant_ID", "tenant.id", "tenant_id[]", "tenant_id.x", "[tenant_id]", " tenant_id", "api_key", "org", "owner", "deep[owner]", "_method", "a&tenant_id", ""} {
 		f.refuses(rawjson.Value(`{"org":"acme"}`).WithPath([]string{"free", key}, `"evil"`), "has a key")
 	}
@@ -93,10 +94,10 @@ func TestTheBlockOwnsItsHeaders(t *testing.T) {
 		Spec:    spec(t, "/", "parameters: ["+strings.Join(parameters, ",")+"]"),
 		Headers: map[string]string{"X-Tenant": "acme"},
 	}, nil, nil)
-	equal(t, f.schema().Get("properties"), `{"X-Trace":{}}`)
+	expect.Equal(t, f.schema().Get("properties"), `{"X-Trace":{}}`)
 	r := f.send(`{"X-Trace":"1"}`)
-	equal(t, r.Header.Get("X-Trace")+r.Header.Get("X-Tenant"), "1acme")
-	equal(t, f.send(`{}`).Header.Get("X-Trace"), "")
+	expect.Equal(t, r.Header.Get("X-Trace")+r.Header.Get("X-Tenant"), "1acme")
+	expect.Equal(t, f.send(`{}`).Header.Get("X-Trace"), "")
 	f.refuses(`{"X-Trace":"1\r\nX-Tenant: evil"}`, "line break")
 }
 
@@ -107,7 +108,7 @@ func body(mediaType, schema string) string {
 func TestASharedNameGoesToTheEarliestPlace(t *testing.T) {
 	f := load(t, spec(t, "/{id}", "parameters: [{name: id, in: header}, {name: id, in: query}], "+body("application/json", "{properties: {id: {}}}")))
 	r := f.send(`{"id":1,"query_id":2,"header_id":3,"body_id":4}`)
-	equal(t, r.RequestURI+" "+r.Header.Get("id")+" "+r.body, `/1?id=2 3 {"id":4}`)
+	expect.Equal(t, r.RequestURI+" "+r.Header.Get("id")+" "+r.body, `/1?id=2 3 {"id":4}`)
 }
 
 func TestBodies(t *testing.T) {
@@ -127,7 +128,7 @@ func TestBodies(t *testing.T) {
 		{"application/octet-stream", `{}`, `{"body":"AP8="}`, "\x00\xff"},
 	} {
 		r := load(t, spec(t, "/", body(c.mediaType, c.schema))).send(c.arguments)
-		equal(t, r.Header.Get("Content-Type")+" "+r.body, c.mediaType+" "+c.want)
+		expect.Equal(t, r.Header.Get("Content-Type")+" "+r.body, c.mediaType+" "+c.want)
 	}
 	load(t, spec(t, "/", body("application/json", merged))).refuses(`{"b":1}`, `"a" is required`)
 	load(t, spec(t, "/", body("image/png", "{}"))).refuses(`{"body":"evil!"}`, "base64")
@@ -136,14 +137,14 @@ func TestBodies(t *testing.T) {
 func TestMultipart(t *testing.T) {
 	r := load(t, spec(t, "/", body("multipart/form-data", `{properties: {note: {}, file: {type: string, format: binary}}}`))).send(`{"note":"hi","file":"AP8="}`)
 	_, boundary, _ := strings.Cut(r.Header.Get("Content-Type"), "multipart/form-data; boundary=")
-	equal(t, strings.ReplaceAll(r.body, boundary, "B"), "--B\r\nContent-Disposition: form-data; name=note\r\n\r\nhi\r\n"+
+	expect.Equal(t, strings.ReplaceAll(r.body, boundary, "B"), "--B\r\nContent-Disposition: form-data; name=note\r\n\r\nhi\r\n"+
 		"--B\r\nContent-Disposition: form-data; filename=file; name=file\r\nContent-Type: application/octet-stream\r\n\r\n\x00\xff\r\n--B--\r\n")
 }
 
 func TestFormFieldsFollowTheirEncoding(t *testing.T) {
 	f := load(t, spec(t, "/", `parameters: [{name: tenant, in: query}], requestBody: {content: {application/x-www-form-urlencoded: {
       schema: {properties: {meta: {}, extra: {}}}, encoding: {meta: {style: deepObject}, extra: {explode: true}}}}}`))
-	equal(t, f.send(`{"meta":{"a":{"b":[1]}},"extra":{"x":2}}`).body, "meta%5Ba%5D%5Bb%5D%5B0%5D=1&x=2")
-	equal(t, f.send(`{}`).Header.Get("Content-Type"), "")
+	expect.Equal(t, f.send(`{"meta":{"a":{"b":[1]}},"extra":{"x":2}}`).body, "meta%5Ba%5D%5Bb%5D%5B0%5D=1&x=2")
+	expect.Equal(t, f.send(`{}`).Header.Get("Content-Type"), "")
 	f.refuses(`{"tenant":"acme","extra":{"tenant":"evil"}}`, "has a key")
 }

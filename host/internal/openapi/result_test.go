@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/openapi"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -34,7 +35,7 @@ func TestResults(t *testing.T) {
 		{200, "application/pdf", "\x00\xff", `{"content":[{"type":"resource","resource":{"mimeType":"application/pdf","uri":"openapi:response","blob":"AP8="}}]}`},
 		{429, "text/plain", "slow down", `{"content":[{"type":"text","text":"HTTP 429 Too Many Requests (retry after 3 seconds)\nslow down"}],"isError":true}`},
 	} {
-		equal(t, replying(t, func(w http.ResponseWriter, _ *http.Request) {
+		expect.Equal(t, replying(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", c.mediaType)
 			w.Header().Set("Retry-After", "3")
 			w.WriteHeader(c.status)
@@ -57,7 +58,7 @@ func TestTextIsDecodedFromItsCharset(t *testing.T) {
 		{200, "text/plain; charset=unknown", "\x00\xff", `"blob":"AP8="`},
 		{200, "text/plain; charset=iso-2022-kr", "\x00\xff", `"blob":"AP8="`},
 	} {
-		contains(t, string(replying(t, func(w http.ResponseWriter, _ *http.Request) {
+		expect.Holds(t, string(replying(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", c.mediaType)
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
@@ -84,10 +85,10 @@ func TestTheNextPageIsGivenAsArgumentsAndNothingElseOfItsLink(t *testing.T) {
 			_, _ = io.WriteString(w, "[]")
 		}).call("op", `{"owner":"acme","tenant":"Acme Inc","page_id":"acme","page":2}`)
 		if want == "" {
-			equal(t, got, sdk.TextResult("[]"))
+			expect.Equal(t, got, sdk.TextResult("[]"))
 			continue
 		}
-		equal(t, got, `{"content":[`+sdk.TextBlock(want)+`,`+sdk.TextBlock("[]")+`],"_meta":{"belay/notice":`+rawjson.String(want)+`}}`)
+		expect.Equal(t, got, `{"content":[`+sdk.TextBlock(want)+`,`+sdk.TextBlock("[]")+`],"_meta":{"belay/notice":`+rawjson.String(want)+`}}`)
 	}
 }
 
@@ -99,8 +100,8 @@ func TestAnEndlessResponseIsCutOff(t *testing.T) {
 			}
 		}
 	}).call("op", "")
-	equal(t, result.Get("isError"), rawjson.True)
-	contains(t, text(result), "limit of 64 MiB")
+	expect.Equal(t, result.Get("isError"), rawjson.True)
+	expect.Holds(t, text(result), "limit of 64 MiB")
 }
 
 func TestRedirects(t *testing.T) {
@@ -117,7 +118,7 @@ func TestRedirects(t *testing.T) {
 		{307, "/a", "HTTP 307 Temporary Redirect" + refused},
 		{307, other.URL, "HTTP 307 Temporary Redirect" + refused},
 	} {
-		equal(t, text(replying(t, func(w http.ResponseWriter, r *http.Request) {
+		expect.Equal(t, text(replying(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/a" {
 				http.Redirect(w, r, c.to, c.status)
 				return
@@ -145,7 +146,7 @@ func TestTransportErrorsQuoteNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = api.Call(t.Context(), "op", `{"owner":"acme"}`)
-		equal(t, fmt.Sprint(err), want)
+		expect.Equal(t, fmt.Sprint(err), want)
 	}
 }
 

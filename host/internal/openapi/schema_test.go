@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -29,15 +30,15 @@ func TestSchemasBecomeJSONSchema(t *testing.T) {
 		`{properties: {id: {$ref: "#/ID"}, b: {}}, required: [id, b]}`:                   `{"properties":{"b":{}},"required":["b"]}`,
 		`{allOf: [&x {type: string, title: X}, {<<: *x, title: Y}]}`:                     `{"allOf":[{"type":"string","title":"X"},{"title":"Y","type":"string"}]}`,
 	} {
-		equal(t, load(t, spec(t, "/", query(schema), shared)).schema().Get("properties", "a"), want)
+		expect.Equal(t, load(t, spec(t, "/", query(schema), shared)).schema().Get("properties", "a"), want)
 	}
 }
 
 func TestRecursiveRefsStayRefs(t *testing.T) {
 	schema := load(t, spec(t, "/", query(`{$ref: "#/Tree"}`), `Tree: {properties: {kids: {items: {$ref: "#/Tree"}}}}`)).schema()
-	equal(t, schema.Get("properties", "a"), `{"$ref":"#/$defs/Tree"}`)
-	equal(t, schema.Get("$defs"), `{"Tree":{"properties":{"kids":{"items":{"$ref":"#/$defs/Tree"}}}}}`)
-	contains(t, load(t, spec(t, "/", query(`{$ref: "#/A"}`), `A: {$ref: "#/B"}`, `B: {$ref: "#/A"}`)).Skipped()["op"], "leads only to itself")
+	expect.Equal(t, schema.Get("properties", "a"), `{"$ref":"#/$defs/Tree"}`)
+	expect.Equal(t, schema.Get("$defs"), `{"Tree":{"properties":{"kids":{"items":{"$ref":"#/$defs/Tree"}}}}}`)
+	expect.Holds(t, load(t, spec(t, "/", query(`{$ref: "#/A"}`), `A: {$ref: "#/B"}`, `B: {$ref: "#/A"}`)).Skipped()["op"], "leads only to itself")
 }
 
 func TestSchemasStayBounded(t *testing.T) {
@@ -48,24 +49,24 @@ func TestSchemasStayBounded(t *testing.T) {
 	if size := len(load(t, spec(t, "/", query(`{$ref: "#/L0"}`), levels...)).schema()); size > 8<<10 {
 		t.Errorf("refs that double at each level came to %d bytes", size)
 	}
-	contains(t, load(t, spec(t, "/", query(`{title: `+strings.Repeat("x", 600<<10)+`}`))).Skipped()["op"], "limit of 512 KiB")
+	expect.Holds(t, load(t, spec(t, "/", query(`{title: `+strings.Repeat("x", 600<<10)+`}`))).Skipped()["op"], "limit of 512 KiB")
 }
 
 func TestRefsReachOnlyFilesBelowTheDescription(t *testing.T) {
 	path := spec(t, "/", query(`{$ref: "parts/a.yaml#/A"}`), "Root: {type: integer}")
-	write(t, filepath.Dir(path), "parts/a.yaml", `{A: {oneOf: [$ref: "#/B", $ref: b.json, $ref: "../api.yaml#/Root"]}, B: {type: string}}`)
-	write(t, filepath.Dir(path), "parts/b.json", `{"type": "null"}`)
-	equal(t, load(t, path).schema().Get("properties", "a"), `{"oneOf":[{"type":"string"},{"type":"null"},{"type":"integer"}]}`)
+	expect.Write(t, filepath.Dir(path), "parts/a.yaml", `{A: {oneOf: [$ref: "#/B", $ref: b.json, $ref: "../api.yaml#/Root"]}, B: {type: string}}`)
+	expect.Write(t, filepath.Dir(path), "parts/b.json", `{"type": "null"}`)
+	expect.Equal(t, load(t, path).schema().Get("properties", "a"), `{"oneOf":[{"type":"string"},{"type":"null"},{"type":"integer"}]}`)
 
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a $ref was fetched") }))
 	defer server.Close()
-	outside := write(t, t.TempDir(), "x.json", "{}")
+	outside := expect.Write(t, t.TempDir(), "x.json", "{}")
 	for ref, want := range map[string]string{
 		server.URL + "/x.json":                                   "nothing is fetched",
 		strings.TrimPrefix(server.URL, "http:") + "/x.json":      "nothing is fetched",
 		filepath.ToSlash(outside):                                "nothing is fetched",
 		"../" + filepath.Base(filepath.Dir(outside)) + "/x.json": "in or below",
 	} {
-		contains(t, load(t, spec(t, "/", query(fmt.Sprintf("{$ref: %q}", ref)))).Skipped()["op"], want)
+		expect.Holds(t, load(t, spec(t, "/", query(fmt.Sprintf("{$ref: %q}", ref)))).Skipped()["op"], want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/starter"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -16,7 +17,7 @@ import (
 func convert(t *testing.T, name, text string) (dir string, result starter.Result) {
 	t.Helper()
 	dir = t.TempDir()
-	result, err := starter.Convert(dir, write(t, dir, name, text), "/bin/belay")
+	result, err := starter.Convert(dir, expect.Write(t, dir, name, text), "/bin/belay")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,13 +42,13 @@ func TestVSCode(t *testing.T) {
 	t.Setenv("TEST_A", "a")
 	t.Setenv("API_KEY", "k")
 	got := servers(t, dir)
-	equal(t, len(got), 2)
-	equal(t, fmt.Sprint(got[0].Name, got[0].Command, got[0].Env), fmt.Sprint("My-Files", []string{"npx", filepath.Join(dir, "kb"), "8"}, map[string]string{"A": "a"}))
-	equal(t, got[1].URL+" "+got[1].Headers["Authorization"], "https://crm.test//mcp Bearer k")
-	equal(t, result.Entries[0].Get("servers", "belay").Compact(), `{"type":"stdio","command":"/bin/belay","args":["serve","-c",`+
+	expect.Equal(t, len(got), 2)
+	expect.Equal(t, fmt.Sprint(got[0].Name, got[0].Command, got[0].Env), fmt.Sprint("My-Files", []string{"npx", filepath.Join(dir, "kb"), "8"}, map[string]string{"A": "a"}))
+	expect.Equal(t, got[1].URL+" "+got[1].Headers["Authorization"], "https://crm.test//mcp Bearer k")
+	expect.Equal(t, result.Entries[0].Get("servers", "belay").Compact(), `{"type":"stdio","command":"/bin/belay","args":["serve","-c",`+
 		rawjson.String(filepath.Join(dir, "belay.hcl"))+`],"env":{"TEST_A":"${env:TEST_A}","API_KEY":"${input:api-key}"}}`)
-	contains(t, fmt.Sprint(result.Notes), `"envFile", which was not converted`)
-	contains(t, fmt.Sprint(result.Notes), `"off" is disabled`)
+	expect.Holds(t, fmt.Sprint(result.Notes), `"envFile", which was not converted`)
+	expect.Holds(t, fmt.Sprint(result.Notes), `"off" is disabled`)
 }
 
 func TestClaudeCodeProjectsStayApart(t *testing.T) {
@@ -56,21 +57,21 @@ func TestClaudeCodeProjectsStayApart(t *testing.T) {
 		"mcpServers": {"a": {"url": "${TEST_URL:-https://a.test}/mcp"}},
 		"projects": {"/empty": {"mcpServers": {}}, %s: {"mcpServers": {"a": {"command": "./run"}}}}
 	}`, rawjson.String(project)))
-	equal(t, len(result.Files), 2)
-	equal(t, servers(t, result.Files[0])[0].URL, "https://a.test/mcp")
+	expect.Equal(t, len(result.Files), 2)
+	expect.Equal(t, servers(t, result.Files[0])[0].URL, "https://a.test/mcp")
 	t.Setenv("TEST_URL", "https://b.test")
-	equal(t, servers(t, result.Files[0])[0].URL, "https://b.test/mcp")
+	expect.Equal(t, servers(t, result.Files[0])[0].URL, "https://b.test/mcp")
 	own := servers(t, result.Files[1])[0]
-	equal(t, own.Dir, project)
-	equal(t, filepath.Clean(own.Command[0]), filepath.Join(project, "run"))
-	contains(t, string(result.Entries[1].Get("projects", project, "mcpServers")), filepath.Base(result.Files[1]))
+	expect.Equal(t, own.Dir, project)
+	expect.Equal(t, filepath.Clean(own.Command[0]), filepath.Join(project, "run"))
+	expect.Holds(t, string(result.Entries[1].Get("projects", project, "mcpServers")), filepath.Base(result.Files[1]))
 }
 
 func TestCursorsCommandLine(t *testing.T) {
 	dir, _ := convert(t, ".cursor/mcp.json", `{"mcpServers": {"a b": {"command": "npx -y 'my server'"}, "a-b": {"command": "x"}}}`)
 	got := servers(t, dir)
-	equal(t, strings.Join(got[0].Command, "|"), "npx|-y|my server")
-	equal(t, got[0].Name+" "+got[1].Name, "a-b a-b_2")
+	expect.Equal(t, strings.Join(got[0].Command, "|"), "npx|-y|my server")
+	expect.Equal(t, got[0].Name+" "+got[1].Name, "a-b a-b_2")
 }
 
 func TestTextStaysText(t *testing.T) {
@@ -91,13 +92,13 @@ func TestTextStaysText(t *testing.T) {
 	dir, _ := convert(t, "claude_desktop_config.json", `{"mcpServers": {"${x}\"": {"command": "x", "args": `+string(rawjson.Array(args...))+`}}}`)
 	got := servers(t, dir)[0].Command[1:]
 	for i, text := range texts {
-		equal(t, got[2*i], text)
-		equal(t, got[2*i+1], text+"${env:TEST_A}"+text)
+		expect.Equal(t, got[2*i], text)
+		expect.Equal(t, got[2*i+1], text+"${env:TEST_A}"+text)
 	}
 	dir, _ = convert(t, "mcp.json", `{"mcpServers": {"a": {"command": "x", "env": {"NAME": "n"}, "args": `+string(rawjson.Array(args...))+`}}}`)
 	got = servers(t, dir)[0].Command[1:]
 	for i, text := range texts {
-		equal(t, got[2*i+1], text+"a"+text)
+		expect.Equal(t, got[2*i+1], text+"a"+text)
 	}
 }
 
@@ -127,9 +128,9 @@ func TestSecretsMoveToEnv(t *testing.T) {
 			if shown := fmt.Sprint(string(written), result.Notes, result.Entries[0].Get("mcpServers", "belay", "env")); strings.Contains(shown, "hun") || strings.Contains(shown, random) {
 				t.Errorf("the secret is in %s", shown)
 			}
-			contains(t, result.Notes[0], "Set "+c.variable+",")
+			expect.Holds(t, result.Notes[0], "Set "+c.variable+",")
 			t.Setenv(c.variable, c.value)
-			contains(t, fmt.Sprint(servers(t, dir)[0].Connection), c.want)
+			expect.Holds(t, fmt.Sprint(servers(t, dir)[0].Connection), c.want)
 		})
 	}
 }
@@ -140,7 +141,7 @@ func TestPlainValuesStayAndSecretsGetNamesOfTheirOwn(t *testing.T) {
 			"env": {"LOG_LEVEL": "debug", "AWS_REGION": "us-east-1", "USE_AUTH": true, "CREDENTIALS": "/etc/a.json", "API_KEY": "one"}},
 		"b": {"command": "x", "env": {"API_KEY": "two"}},
 		"c": {"command": "x", "env": {"API_KEY": "${API_KEY}"}}}}`)
-	equal(t, result.Entries[0].Get("mcpServers", "belay", "env").Compact(),
+	expect.Equal(t, result.Entries[0].Get("mcpServers", "belay", "env").Compact(),
 		`{"API_KEY_2":"<env.API_KEY of a>","API_KEY_3":"<env.API_KEY of b>","API_KEY":"${API_KEY}"}`)
 }
 
@@ -158,8 +159,8 @@ func TestBadInputWritesNothing(t *testing.T) {
 		strings.Repeat("[", 2<<20):                               "deeper",
 	} {
 		dir := t.TempDir()
-		_, err := starter.Convert(dir, write(t, t.TempDir(), "mcp.json", text), "belay")
-		contains(t, fmt.Sprint(err), want)
+		_, err := starter.Convert(dir, expect.Write(t, t.TempDir(), "mcp.json", text), "belay")
+		expect.Holds(t, fmt.Sprint(err), want)
 		if left, _ := os.ReadDir(dir); len(left) > 0 || strings.Contains(fmt.Sprint(err), "hunter") {
 			t.Errorf("%v left %v", err, left)
 		}

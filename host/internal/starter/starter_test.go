@@ -11,19 +11,8 @@ import (
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/model"
 	"github.com/belay-mcp/belay/host/internal/starter"
+	"github.com/belay-mcp/belay/internal/expect"
 )
-
-func write(t *testing.T, dir, name, text string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 func load(t *testing.T, path string) *config.Config {
 	t.Helper()
@@ -32,20 +21,6 @@ func load(t *testing.T, path string) *config.Config {
 		t.Fatal(diagnostics)
 	}
 	return loaded
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got  %v\nwant %v", got, want)
-	}
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Errorf("got %q, want it to contain %q", got, want)
-	}
 }
 
 func TestTheStarterCallsAToolThatNeedsNoProgram(t *testing.T) {
@@ -66,37 +41,37 @@ func TestTheStarterCallsAToolThatNeedsNoProgram(t *testing.T) {
 		}
 		replies = append(replies, reply)
 	}
-	equal(t, len(agents[0].Servers), 1)
-	equal(t, agents[0].Servers[0].Kind, config.KindAgent)
-	equal(t, replies[0].Turn.Calls[0].Tool, agents[0].Servers[0].Name)
-	equal(t, replies[1].Stop, model.StopDone)
+	expect.Equal(t, len(agents[0].Servers), 1)
+	expect.Equal(t, agents[0].Servers[0].Kind, config.KindAgent)
+	expect.Equal(t, replies[0].Turn.Calls[0].Tool, agents[0].Servers[0].Name)
+	expect.Equal(t, replies[1].Stop, model.StopDone)
 
 	// The commented server is right, too.
 	text, _ := os.ReadFile(filepath.Join(dir, "belay.hcl"))
 	before, after, _ := strings.Cut(string(text), "# mcp")
-	write(t, dir, "belay.hcl", before+"mcp"+regexp.MustCompile(`(?m)^  #`).ReplaceAllString(after, ""))
-	equal(t, servers(t, dir)[0].Command[0], "npx")
+	expect.Write(t, dir, "belay.hcl", before+"mcp"+regexp.MustCompile(`(?m)^  #`).ReplaceAllString(after, ""))
+	expect.Equal(t, servers(t, dir)[0].Command[0], "npx")
 }
 
 func TestNothingIsOverwritten(t *testing.T) {
 	dir := t.TempDir()
-	mine := write(t, dir, "script.json", "mine")
+	mine := expect.Write(t, dir, "script.json", "mine")
 	_, err := starter.Init(dir)
-	contains(t, fmt.Sprint(err), "script.json exists")
+	expect.Holds(t, fmt.Sprint(err), "script.json exists")
 	left, _ := os.ReadDir(dir)
-	equal(t, len(left), 1)
+	expect.Equal(t, len(left), 1)
 
-	definition := write(t, dir, "belay.hcl", "mine")
-	_, err = starter.Convert(dir, write(t, dir, "mcp.json", `{"servers": {"a": {"command": "x"}}}`), "belay")
-	contains(t, fmt.Sprint(err), "belay.hcl exists")
+	definition := expect.Write(t, dir, "belay.hcl", "mine")
+	_, err = starter.Convert(dir, expect.Write(t, dir, "mcp.json", `{"servers": {"a": {"command": "x"}}}`), "belay")
+	expect.Holds(t, fmt.Sprint(err), "belay.hcl exists")
 
-	source := write(t, dir, "limit/main.go", "mine")
+	source := expect.Write(t, dir, "limit/main.go", "mine")
 	_, err = starter.NewPlugin(t.Context(), dir, "limit", "")
-	contains(t, fmt.Sprint(err), "limit exists")
+	expect.Holds(t, fmt.Sprint(err), "limit exists")
 
 	for _, path := range []string{mine, definition, source} {
 		text, _ := os.ReadFile(path)
-		equal(t, string(text), "mine")
+		expect.Equal(t, string(text), "mine")
 	}
 }
 
@@ -109,8 +84,8 @@ func TestAPluginThatCannotBeMadeLeavesNothing(t *testing.T) {
 		{"limit", "", "pass --sdk PATH"},
 	} {
 		_, err := starter.NewPlugin(t.Context(), dir, c.name, c.sdk)
-		contains(t, fmt.Sprint(err), c.want)
+		expect.Holds(t, fmt.Sprint(err), c.want)
 		left, _ := os.ReadDir(dir)
-		equal(t, len(left), 0)
+		expect.Equal(t, len(left), 0)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // expired is a ttl that has run out by the time that its entry is written.
@@ -28,21 +30,21 @@ func get(t *testing.T, b Bucket, key string) []byte {
 func TestPutGetDelete(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *Store) {
 		b := s.Bucket("b")
-		equal(t, "before", get(t, b, "k"), nil)
+		expect.Alike(t, "before", get(t, b, "k"), nil)
 		for _, value := range [][]byte{[]byte("007"), nil, {0, 0xff}, bytes.Repeat([]byte("x"), 1<<20)} {
 			check(b.Put(t.Context(), "k", value, time.Hour))
-			equal(t, "after Put", get(t, b, "k"), append([]byte{}, value...))
+			expect.Alike(t, "after Put", get(t, b, "k"), append([]byte{}, value...))
 		}
 		for range 2 {
 			check(b.Delete(t.Context(), "k"))
-			equal(t, "after Delete", get(t, b, "k"), nil)
+			expect.Alike(t, "after Delete", get(t, b, "k"), nil)
 		}
 	})
 }
 
 func TestKeysAreAnyBytesAndListInByteOrder(t *testing.T) {
 	noise := make([]byte, 20_000) // too long for an index, even compressed
-	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	expect.Must(rand.NewChaCha8([32]byte{}).Read(noise))
 	long := string(noise)
 	keys := []string{
 		"", "\x00", "\x00\x00", "%", "'; --", "1", "1.0", "10", "A", "_", "a", "a\x00b", "a\xff", "a\xff\xff", "ab", "b", "größe",
@@ -55,14 +57,14 @@ func TestKeysAreAnyBytesAndListInByteOrder(t *testing.T) {
 			check(b.Put(t.Context(), key, []byte("="+key), 0))
 		}
 		for _, prefix := range keys {
-			equal(t, "Get", string(get(t, b, prefix)), "="+prefix)
+			expect.Alike(t, "Get", string(get(t, b, prefix)), "="+prefix)
 			var want []Entry
 			for _, key := range slices.Sorted(slices.Values(keys)) {
 				if strings.HasPrefix(key, prefix) {
 					want = append(want, Entry{key, []byte("=" + key)})
 				}
 			}
-			equal(t, "List", must(b.List(t.Context(), prefix)), want)
+			expect.Alike(t, "List", expect.Must(b.List(t.Context(), prefix)), want)
 		}
 	})
 }
@@ -75,7 +77,7 @@ func TestBucketNamesNeverCollide(t *testing.T) {
 		}
 		check(s.Bucket("other").Delete(t.Context(), "k"))
 		for i, name := range names {
-			equal(t, "entries", must(s.Bucket(name...).List(t.Context(), "")), []Entry{{"k", []byte{byte(i)}}})
+			expect.Alike(t, "entries", expect.Must(s.Bucket(name...).List(t.Context(), "")), []Entry{{"k", []byte{byte(i)}}})
 		}
 	})
 }
@@ -97,8 +99,8 @@ func TestSwap(t *testing.T) {
 			{"the same value", one, one, true, one},
 			{"the old value", one, two, true, two},
 		} {
-			equal(t, step.what, must(b.Swap(t.Context(), "k", step.old, step.value, 0)), step.swapped)
-			equal(t, step.what, get(t, b, "k"), step.after)
+			expect.Alike(t, step.what, expect.Must(b.Swap(t.Context(), "k", step.old, step.value, 0)), step.swapped)
+			expect.Alike(t, step.what, get(t, b, "k"), step.after)
 		}
 	})
 }
@@ -107,15 +109,15 @@ func TestAnExpiredEntryIsAbsent(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *Store) {
 		ctx, b, five := t.Context(), s.Bucket("b"), []byte("5")
 		check(b.Put(ctx, "k", five, expired))
-		equal(t, "Get", get(t, b, "k"), nil)
-		equal(t, "List", must(b.List(ctx, "")), nil)
-		equal(t, "Swap from its value", must(b.Swap(ctx, "k", five, five, 0)), false)
-		equal(t, "Swap from absent", must(b.Swap(ctx, "k", nil, five, 0)), true)
-		equal(t, "Swap to expired", must(b.Swap(ctx, "k", five, five, expired)), true)
-		equal(t, "Add", must(b.Add(ctx, "k", 1, expired)), 1)
-		equal(t, "Add in a new window", must(b.Add(ctx, "k", 1, time.Hour)), 1)
-		equal(t, "Add within it", must(b.Add(ctx, "k", 1, expired)), 2)
-		equal(t, "the first ttl holds", get(t, b, "k"), []byte("2"))
+		expect.Alike(t, "Get", get(t, b, "k"), nil)
+		expect.Alike(t, "List", expect.Must(b.List(ctx, "")), nil)
+		expect.Alike(t, "Swap from its value", expect.Must(b.Swap(ctx, "k", five, five, 0)), false)
+		expect.Alike(t, "Swap from absent", expect.Must(b.Swap(ctx, "k", nil, five, 0)), true)
+		expect.Alike(t, "Swap to expired", expect.Must(b.Swap(ctx, "k", five, five, expired)), true)
+		expect.Alike(t, "Add", expect.Must(b.Add(ctx, "k", 1, expired)), 1)
+		expect.Alike(t, "Add in a new window", expect.Must(b.Add(ctx, "k", 1, time.Hour)), 1)
+		expect.Alike(t, "Add within it", expect.Must(b.Add(ctx, "k", 1, expired)), 2)
+		expect.Alike(t, "the first ttl holds", get(t, b, "k"), []byte("2"))
 	})
 }
 
@@ -127,9 +129,9 @@ func TestAddRefusesWhatItCannotCount(t *testing.T) {
 			if n, err := b.Add(t.Context(), "k", delta, 0); err == nil {
 				t.Errorf("%q + %d = %d", value, delta, n)
 			}
-			equal(t, "value", string(get(t, b, "k")), value)
+			expect.Alike(t, "value", string(get(t, b, "k")), value)
 		}
-		equal(t, "below zero", must(b.Add(t.Context(), "new", -3, 0)), -3)
+		expect.Alike(t, "below zero", expect.Must(b.Add(t.Context(), "new", -3, 0)), -3)
 	})
 }
 
@@ -144,15 +146,15 @@ func TestRacesHaveOneWinner(t *testing.T) {
 			want[i] = int64(i + 1)
 			group.Go(func() {
 				b := replicas[i%2].Bucket("b")
-				if must(b.Swap(t.Context(), "once", nil, []byte("taken"), 0)) {
+				if expect.Must(b.Swap(t.Context(), "once", nil, []byte("taken"), 0)) {
 					winners.Add(1)
 				}
-				counts[i] = must(b.Add(t.Context(), "count", 1, 0))
+				counts[i] = expect.Must(b.Add(t.Context(), "count", 1, 0))
 			})
 		}
 		group.Wait()
 		slices.Sort(counts)
-		equal(t, "winners", winners.Load(), 1)
-		equal(t, "counts", counts, want)
+		expect.Alike(t, "winners", winners.Load(), 1)
+		expect.Alike(t, "counts", counts, want)
 	})
 }

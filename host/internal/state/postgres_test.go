@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 func init() {
@@ -19,7 +21,7 @@ func init() {
 }
 
 func createSchema(t *testing.T) (string, *sql.DB) {
-	address := must(url.Parse(os.Getenv("BELAY_TEST_POSTGRES")))
+	address := expect.Must(url.Parse(os.Getenv("BELAY_TEST_POSTGRES")))
 	if address.Scheme == "" {
 		t.Fatal("set BELAY_TEST_POSTGRES to a postgres:// URL")
 	}
@@ -28,12 +30,12 @@ func createSchema(t *testing.T) (string, *sql.DB) {
 	options.Set("search_path", schema)
 	address.RawQuery = options.Encode()
 	tables := connect(t, "pgx", address.String())
-	must(tables.Exec(`CREATE SCHEMA ` + schema))
-	t.Cleanup(func() { must(tables.Exec(`DROP SCHEMA ` + schema + ` CASCADE`)) })
+	expect.Must(tables.Exec(`CREATE SCHEMA ` + schema))
+	t.Cleanup(func() { expect.Must(tables.Exec(`DROP SCHEMA ` + schema + ` CASCADE`)) })
 	return address.String(), tables
 }
 
 func TestPostgresHasNoFolder(t *testing.T) {
 	location, _ := createSchema(t)
-	equal(t, "Dir", open(t, location).Dir(), "")
+	expect.Alike(t, "Dir", open(t, location).Dir(), "")
 }

@@ -10,10 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // A database is one kind of store that every test runs on.
@@ -46,7 +47,7 @@ func eachStore(t *testing.T, test func(t *testing.T, s *Store)) {
 }
 
 func connect(t *testing.T, driver, address string) *sql.DB {
-	db := must(sql.Open(driver, address))
+	db := expect.Must(sql.Open(driver, address))
 	t.Cleanup(func() { db.Close() })
 	return db
 }
@@ -61,21 +62,9 @@ func open(t *testing.T, location string) *Store {
 	return s
 }
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
 func check(err error) {
 	if err != nil {
 		panic(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
 	}
 }
 
@@ -88,13 +77,13 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	fmt.Print("+")
-	must(io.ReadAll(os.Stdin))
+	expect.Must(io.ReadAll(os.Stdin))
 	ctx := context.Background()
-	s := must(Open(ctx, location))
+	s := expect.Must(Open(ctx, location))
 	for range 10 {
-		must(s.Bucket().Add(ctx, "count", 1, 0))
+		expect.Must(s.Bucket().Add(ctx, "count", 1, 0))
 	}
-	fmt.Printf("%x", must(s.Secret(ctx, "seal")))
+	fmt.Printf("%x", expect.Must(s.Secret(ctx, "seal")))
 	check(s.Close())
 }
 
@@ -105,11 +94,11 @@ func TestProcessesThatOpenANewStoreAtOnceShareIt(t *testing.T) {
 		var gates []io.Closer
 		var outputs []io.Reader
 		for range 8 {
-			p := exec.CommandContext(t.Context(), must(os.Executable()))
+			p := exec.CommandContext(t.Context(), expect.Must(os.Executable()))
 			p.Env, p.Stderr = append(os.Environ(), openerVariable+"="+location), os.Stderr
-			gate, output := must(p.StdinPipe()), must(p.StdoutPipe())
+			gate, output := expect.Must(p.StdinPipe()), expect.Must(p.StdoutPipe())
 			check(p.Start())
-			must(output.Read(make([]byte, 1)))
+			expect.Must(output.Read(make([]byte, 1)))
 			processes, gates, outputs = append(processes, p), append(gates, gate), append(outputs, output)
 		}
 		for _, gate := range gates {
@@ -117,28 +106,28 @@ func TestProcessesThatOpenANewStoreAtOnceShareIt(t *testing.T) {
 		}
 		secrets := map[string]int{}
 		for i, p := range processes {
-			secrets[string(must(io.ReadAll(outputs[i])))]++
-			equal(t, "exit", p.Wait(), nil)
+			secrets[string(expect.Must(io.ReadAll(outputs[i])))]++
+			expect.Alike(t, "exit", p.Wait(), nil)
 		}
 		s := open(t, location)
-		equal(t, "secrets", secrets, map[string]int{fmt.Sprintf("%x", must(s.Secret(t.Context(), "seal"))): 8})
-		equal(t, "count", must(s.Bucket().Add(t.Context(), "count", 0, 0)), 80)
+		expect.Alike(t, "secrets", secrets, map[string]int{fmt.Sprintf("%x", expect.Must(s.Secret(t.Context(), "seal"))): 8})
+		expect.Alike(t, "count", expect.Must(s.Bucket().Add(t.Context(), "count", 0, 0)), 80)
 	})
 }
 
 func TestSecretsDifferByNameAndStore(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *Store) {
-		a, b := must(s.Secret(t.Context(), "a")), must(s.Secret(t.Context(), "b"))
-		if len(a) != 32 || bytes.Equal(a, b) || bytes.Equal(a, must(open(t, Temp).Secret(t.Context(), "a"))) {
+		a, b := expect.Must(s.Secret(t.Context(), "a")), expect.Must(s.Secret(t.Context(), "b"))
+		if len(a) != 32 || bytes.Equal(a, b) || bytes.Equal(a, expect.Must(open(t, Temp).Secret(t.Context(), "a"))) {
 			t.Errorf("secrets %x and %x", a, b)
 		}
-		equal(t, "a bucket named like theirs", must(s.Bucket("secrets").List(t.Context(), "")), nil)
+		expect.Alike(t, "a bucket named like theirs", expect.Must(s.Bucket("secrets").List(t.Context(), "")), nil)
 	})
 }
 
 func loadVersion1(t *testing.T, d database) (string, *sql.DB) {
 	location, tables := d.create(t)
-	must(tables.Exec(d.respell(string(must(os.ReadFile("testdata/version1.sql"))))))
+	expect.Must(tables.Exec(d.respell(string(expect.Must(os.ReadFile("testdata/version1.sql"))))))
 	return location, tables
 }
 
@@ -147,12 +136,12 @@ func TestVersion1OpensWhole(t *testing.T) {
 		location, _ := loadVersion1(t, d)
 		s := open(t, location)
 		b, long := s.Bucket("plugin", "support", "drift"), strings.Repeat("k", 257)
-		equal(t, "entries", must(b.List(t.Context(), "")), []Entry{
+		expect.Alike(t, "entries", expect.Must(b.List(t.Context(), "")), []Entry{
 			{"\x00\xff", []byte{}}, {"calls", []byte("41")}, {"crm/lookup", []byte(`["text"]`)}, {long, []byte("long")},
 		})
-		equal(t, "long key", get(t, b, long), []byte("long"))
-		equal(t, "counter", must(b.Add(t.Context(), "calls", 1, 0)), 42)
-		equal(t, "secret", string(must(s.Secret(t.Context(), "seal"))), strings.Repeat("0123456789abcdef", 2))
+		expect.Alike(t, "long key", get(t, b, long), []byte("long"))
+		expect.Alike(t, "counter", expect.Must(b.Add(t.Context(), "calls", 1, 0)), 42)
+		expect.Alike(t, "secret", string(expect.Must(s.Secret(t.Context(), "seal"))), strings.Repeat("0123456789abcdef", 2))
 	})
 }
 
@@ -168,22 +157,22 @@ func TestExpiredEntriesArePruned(t *testing.T) {
 		for countRows(tables) == 6 {
 			runtime.Gosched()
 		}
-		equal(t, "rows", countRows(tables), 5)
+		expect.Alike(t, "rows", countRows(tables), 5)
 	})
 }
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, d database) {
 		location, tables := loadVersion1(t, d)
-		must(tables.Exec(`INSERT INTO belay_migrations (version_id, is_applied) VALUES (999, TRUE)`))
+		expect.Must(tables.Exec(`INSERT INTO belay_migrations (version_id, is_applied) VALUES (999, TRUE)`))
 		before, _ := os.ReadFile(filepath.Join(location, "state.db")) // PostgreSQL has none
 		_, err := Open(t.Context(), location)
 		if err == nil || !strings.Contains(err.Error(), "a newer Belay wrote it (format 999") {
 			t.Fatalf("got %v", err)
 		}
 		after, _ := os.ReadFile(filepath.Join(location, "state.db"))
-		equal(t, "same file", bytes.Equal(before, after), true)
-		equal(t, "rows, the expired one too", countRows(tables), 6)
+		expect.Alike(t, "same file", bytes.Equal(before, after), true)
+		expect.Alike(t, "rows, the expired one too", countRows(tables), 6)
 	})
 }
 
@@ -194,12 +183,12 @@ func TestAFolderIsTheOwnersAlone(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s := open(t, "new/a ?b=#%41")
 	check(s.Bucket().Put(t.Context(), "key", nil, 0))
-	equal(t, "Dir", s.Dir(), must(filepath.Abs("new/a ?b=#%41")))
-	modes := map[string]os.FileMode{".": must(os.Stat(s.Dir())).Mode().Perm()}
-	for _, file := range must(os.ReadDir(s.Dir())) {
-		modes[file.Name()] = must(file.Info()).Mode()
+	expect.Alike(t, "Dir", s.Dir(), expect.Must(filepath.Abs("new/a ?b=#%41")))
+	modes := map[string]os.FileMode{".": expect.Must(os.Stat(s.Dir())).Mode().Perm()}
+	for _, file := range expect.Must(os.ReadDir(s.Dir())) {
+		modes[file.Name()] = expect.Must(file.Info()).Mode()
 	}
-	equal(t, "modes", modes, map[string]os.FileMode{
+	expect.Alike(t, "modes", modes, map[string]os.FileMode{
 		".": 0o700, "state.db": 0o600, "state.db-shm": 0o600, "state.db-wal": 0o600, "state.lock": 0o600,
 	})
 }
@@ -209,7 +198,7 @@ func TestTempIsRemovedByClose(t *testing.T) {
 	check(os.WriteFile(filepath.Join(s.Dir(), "events"), nil, 0o600))
 	check(s.Close())
 	_, err := os.Stat(s.Dir())
-	equal(t, "removed", os.IsNotExist(err), true)
+	expect.Alike(t, "removed", os.IsNotExist(err), true)
 }
 
 func TestAFileThatIsNoStoreIsNamedAndKept(t *testing.T) {
@@ -218,12 +207,12 @@ func TestAFileThatIsNoStoreIsNamedAndKept(t *testing.T) {
 	if _, err := Open(t.Context(), filepath.Dir(path)); err == nil || !strings.Contains(err.Error(), path) {
 		t.Errorf("got %v", err)
 	}
-	equal(t, "file", must(os.ReadFile(path)), text)
+	expect.Alike(t, "file", expect.Must(os.ReadFile(path)), text)
 }
 
 func TestErrorsShowNoPassword(t *testing.T) {
 	t.Chdir(t.TempDir())
-	server := must(net.Listen("tcp", "127.0.0.1:0"))
+	server := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer server.Close()
 	go func() {
 		for conn, err := server.Accept(); err == nil; conn, err = server.Accept() {
@@ -248,14 +237,14 @@ func TestErrorsShowNoPassword(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", location, err, want)
 		}
 	}
-	equal(t, "folders made", len(must(os.ReadDir("."))), 0)
+	expect.Alike(t, "folders made", len(expect.Must(os.ReadDir("."))), 0)
 }
 
 func BenchmarkOpen(b *testing.B) {
 	for name, location := range map[string]string{"existing": b.TempDir(), "temp": Temp} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				check(must(Open(b.Context(), location)).Close())
+				check(expect.Must(Open(b.Context(), location)).Close())
 			}
 		})
 	}

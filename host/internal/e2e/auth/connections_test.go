@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -38,41 +39,41 @@ func TestWhatOneCallerHoldsIsUselessToAnother(t *testing.T) {
 	ann, session := modern(token), connect(t, url, token)
 	approved := raw.Call("refund", "{}").With("requestState", ann.Call("refund", "{}").Get("result", "requestState")).
 		With("inputResponses", `{"belay/approval":{"action":"accept"}}`)
-	holds(t, ann.Call("slow", "{}"), `"job"`)
+	expect.Holds(t, ann.Call("slow", "{}"), `"job"`)
 	handle := handleOf.FindString(string(ann.Call("lookup", "{}")))
 	join := `{"session_id":` + rawjson.String(handle) + `}`
 
 	for _, token := range []string{secret("ann"), login.token("bob", "")} {
 		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
-			equal(t, method+" on another's connection", send(t, request(t, method, url, token, session, ping)).status, http.StatusNotFound)
+			expect.Is(t, method+" on another's connection", send(t, request(t, method, url, token, session, ping)).status, http.StatusNotFound)
 		}
 		other := modern(token)
-		holds(t, other.Do(wire.CallTool, approved), "requestState is not valid")
-		holds(t, other.Do("tasks/get", `{"taskId":"job"}`), "unknown task")
+		expect.Holds(t, other.Do(wire.CallTool, approved), "requestState is not valid")
+		expect.Holds(t, other.Do("tasks/get", `{"taskId":"job"}`), "unknown task")
 		if minted := handleOf.FindString(string(other.Call("lookup", join))); minted == handle {
 			t.Error("another caller has joined the session")
 		}
 	}
-	equal(t, "the connection at another agent", post(t, belay.URL+"/b", token, session, ping).status, http.StatusNotFound)
-	equal(t, "the connection with no token", post(t, url, "", session, ping).status, http.StatusUnauthorized)
-	holds(t, modern(login.token("ann", `{"tenant":"new"}`)).Do(wire.CallTool, approved), "requestState is not valid")
+	expect.Is(t, "the connection at another agent", post(t, belay.URL+"/b", token, session, ping).status, http.StatusNotFound)
+	expect.Is(t, "the connection with no token", post(t, url, "", session, ping).status, http.StatusUnauthorized)
+	expect.Holds(t, modern(login.token("ann", `{"tenant":"new"}`)).Do(wire.CallTool, approved), "requestState is not valid")
 
 	// All of it still works for its owner, with a refreshed token.
 	token = login.token("ann", "")
 	ann = modern(token)
-	equal(t, "the connection", post(t, url, token, session, ping).status, http.StatusOK)
-	holds(t, ann.Do(wire.CallTool, approved), "structuredContent")
-	holds(t, ann.Do("tasks/get", `{"taskId":"job"}`), "working")
+	expect.Is(t, "the connection", post(t, url, token, session, ping).status, http.StatusOK)
+	expect.Holds(t, ann.Do(wire.CallTool, approved), "structuredContent")
+	expect.Holds(t, ann.Do("tasks/get", `{"taskId":"job"}`), "working")
 	ann.Call("lookup", join)
 	belay.Stop()
 	joined := 0
 	for _, event := range e2e.Events(t, filepath.Join(belay.Dir, ".belay")) {
 		if event.Get("session_id").Text() == handle {
 			joined++
-			equal(t, "the caller in the session", event.Get("caller"), `"oidc:ann"`)
+			expect.Is(t, "the caller in the session", event.Get("caller"), `"oidc:ann"`)
 		}
 	}
-	equal(t, "the calls in the session", joined, 2)
+	expect.Is(t, "the calls in the session", joined, 2)
 }
 
 func TestOneSubjectInTwoTenantsIsTwoOwners(t *testing.T) {
@@ -82,14 +83,14 @@ func TestOneSubjectInTwoTenantsIsTwoOwners(t *testing.T) {
 	session := connect(t, belay.URL, login.token("app", claims))
 	for _, other := range []rawjson.Value{`{"https://example.com/org":"bolt","roles":["a"]}`, `{"roles":["a"]}`} {
 		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
-			equal(t, method+" from another tenant", send(t, request(t, method, belay.URL, login.token("app", other), session, ping)).status, http.StatusNotFound)
+			expect.Is(t, method+" from another tenant", send(t, request(t, method, belay.URL, login.token("app", other), session, ping)).status, http.StatusNotFound)
 		}
 	}
 	promoted := login.token("app", `{"scope":"more","roles":["b"],"https://example.com/org":"acme"}`)
-	equal(t, "the status with other roles", post(t, belay.URL, promoted, session, ping).status, http.StatusOK)
+	expect.Is(t, "the status with other roles", post(t, belay.URL, promoted, session, ping).status, http.StatusOK)
 
 	reload(t, belay, block("auth", next.block())+block(`agent "a"`), reloaded)
-	equal(t, "the status from another issuer", post(t, belay.URL, next.token("app", claims), session, ping).status, http.StatusNotFound)
+	expect.Is(t, "the status from another issuer", post(t, belay.URL, next.token("app", claims), session, ping).status, http.StatusNotFound)
 }
 
 func TestARefreshChangesNothingAndNewClaimsHoldAtOnce(t *testing.T) {
@@ -98,10 +99,10 @@ func TestARefreshChangesNothingAndNewClaimsHoldAtOnce(t *testing.T) {
 	session := connect(t, belay.URL, login.token("ann", `{"tenant":"acme","role":"a"}`))
 	for i := range int64(5) {
 		token := login.token("ann", `{"role":"a","tenant":"acme","exp":`+rawjson.Int(time.Now().Unix()+600+i)+`}`)
-		equal(t, "the tenant", tenantOf(post(t, belay.URL, token, session, callLookup)), "acme")
-		holds(t, dial(t, belay.URL, token, true).Call("lookup", "{}"), "acme")
+		expect.Is(t, "the tenant", tenantOf(post(t, belay.URL, token, session, callLookup)), "acme")
+		expect.Holds(t, dial(t, belay.URL, token, true).Call("lookup", "{}"), "acme")
 	}
-	equal(t, "the connections to the server", len(server.Conns()), 1)
+	expect.Is(t, "the connections to the server", len(server.Conns()), 1)
 
 	// A call that is in flight when the claims change ends as it began.
 	finish := make(chan struct{})
@@ -114,10 +115,10 @@ func TestARefreshChangesNothingAndNewClaimsHoldAtOnce(t *testing.T) {
 	old := dial(t, belay.URL, login.token("ann", `{"tenant":"acme"}`), false)
 	slow := old.Start(wire.CallTool, raw.Call("lookup", `{"from":"before"}`))
 	server.Wait(wire.CallTool, 11)
-	equal(t, "the new tenant", tenantOf(post(t, belay.URL, login.token("ann", `{"tenant":"bolt"}`), old.Session, callLookup)), "bolt")
-	holds(t, post(t, belay.URL, login.token("ann", ""), old.Session, callLookup).body, "no claim")
+	expect.Is(t, "the new tenant", tenantOf(post(t, belay.URL, login.token("ann", `{"tenant":"bolt"}`), old.Session, callLookup)), "bolt")
+	expect.Holds(t, post(t, belay.URL, login.token("ann", ""), old.Session, callLookup).body, "no claim")
 	close(finish)
-	equal(t, "the tenant of the call in flight", slow.Wait().Get("result", "structuredContent", "tenant"), `"acme"`)
+	expect.Is(t, "the tenant of the call in flight", slow.Wait().Get("result", "structuredContent", "tenant"), `"acme"`)
 }
 
 func TestNewClaimsKeepSubscriptionsAndTheLogLevel(t *testing.T) {
@@ -138,36 +139,37 @@ func TestNewClaimsKeepSubscriptionsAndTheLogLevel(t *testing.T) {
 	do(wire.Subscribe, `{"uri":"doc://a"}`)
 
 	token = login.token("ann", `{"role":"b"}`)
-	stream := must(web.Do(request(t, http.MethodGet, belay.URL, token, session, "")))
+	stream, err := web.Do(request(t, http.MethodGet, belay.URL, token, session, ""))
+	expect.NoError(t, err)
 	defer stream.Body.Close()
 	lines := bufio.NewScanner(stream.Body)
 	hears := func(uri string) {
 		t.Helper()
 		for lines.Scan() && !strings.Contains(lines.Text(), wire.Updated) {
 		}
-		holds(t, lines.Text(), uri)
+		expect.Holds(t, lines.Text(), uri)
 	}
 	hears(`"doc://a"`) // it may have changed meanwhile
 	renewed := server.Wait(wire.Subscribe, 2)[1]
-	equal(t, "the role that subscribed", renewed.Header.Get("X-Role"), "b")
+	expect.Is(t, "the role that subscribed", renewed.Header.Get("X-Role"), "b")
 	renewed.Conn.Write(raw.Message("", wire.Updated, `{"uri":"doc://a/part"}`))
 	hears(`"doc://a/part"`)
 	logged := string(do(wire.CallTool, raw.Call("work", "{}")))
-	holds(t, logged, "trouble")
-	equal(t, "whether the lower level passed", strings.Contains(logged, "chatter"), false)
+	expect.Holds(t, logged, "trouble")
+	expect.Is(t, "whether the lower level passed", strings.Contains(logged, "chatter"), false)
 
 	// Without the claim, the server is denied to the caller.
 	token = login.token("ann", "")
 	do(wire.Ping, "")
 	belay.WaitLog("a subscription was lost", 1)
-	equal(t, "the subscriptions at the server", len(server.Received(wire.Subscribe)), 2)
+	expect.Is(t, "the subscriptions at the server", len(server.Received(wire.Subscribe)), 2)
 }
 
 // streams opens a long-lived stream of each era, and returns what waits for their end.
 func streams(t *testing.T, url, token string) (ended func()) {
 	t.Helper()
-	older := must(web.Do(request(t, http.MethodGet, url, token, connect(t, url, token), ""))) //nolint:bodyclose // ended closes it
-	equal(t, "the status of the stream", older.StatusCode, http.StatusOK)
+	older := expect.Must(web.Do(request(t, http.MethodGet, url, token, connect(t, url, token), ""))) //nolint:bodyclose // ended closes it
+	expect.Is(t, "the status of the stream", older.StatusCode, http.StatusOK)
 	modern := dial(t, url, token, true).Listen(`{"toolsListChanged":true}`)
 	return func() {
 		t.Helper()
@@ -175,7 +177,7 @@ func streams(t *testing.T, url, token string) (ended func()) {
 		if _, err := io.Copy(io.Discard, older.Body); err != nil {
 			t.Errorf("the older client's stream did not end: %v", err)
 		}
-		holds(t, modern.Wait(), `"complete"`)
+		expect.Holds(t, modern.Wait(), `"complete"`)
 	}
 }
 
@@ -185,8 +187,8 @@ func TestAStreamEndsWithItsToken(t *testing.T) {
 	session := connect(t, belay.URL, login.token("ann", ""))
 	brief := login.token("ann", `{"exp":`+rawjson.Int(time.Now().Unix()+3)+`}`)
 	streams(t, belay.URL, brief)()
-	holds(t, post(t, belay.URL, brief, session, ping).body, "expired")
-	equal(t, "the status with a fresh token", post(t, belay.URL, login.token("ann", ""), session, ping).status, http.StatusOK)
+	expect.Holds(t, post(t, belay.URL, brief, session, ping).body, "expired")
+	expect.Is(t, "the status with a fresh token", post(t, belay.URL, login.token("ann", ""), session, ping).status, http.StatusOK)
 }
 
 func TestAReloadChangesTokensAndCallers(t *testing.T) {
@@ -203,9 +205,9 @@ func TestAReloadChangesTokensAndCallers(t *testing.T) {
 	revoked()
 	dropped()
 	for subject, status := range map[string]int{"bob": http.StatusUnauthorized, "cat": http.StatusOK, "dan": http.StatusForbidden} {
-		equal(t, subject, post(t, belay.URL, secret(subject), "", initialize).status, status)
+		expect.Is(t, subject, post(t, belay.URL, secret(subject), "", initialize).status, status)
 	}
-	equal(t, "the tenant", tenantOf(post(t, belay.URL, secret("ann"), session, callLookup)), "bolt")
+	expect.Is(t, "the tenant", tenantOf(post(t, belay.URL, secret("ann"), session, callLookup)), "bolt")
 	before := len(stays.Received(wire.ToolsChanged))
 	server.Notify(wire.ToolsChanged, "")
 	stays.Wait(wire.ToolsChanged, before+1)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -34,13 +35,13 @@ func TestSigningInAtARealProvider(t *testing.T) {
 		if err != nil {
 			t.Fatalf("the client failed: %v\n%s", err, &log)
 		}
-		equal(t, "the tenant", rawjson.Own(out).Get("result", "structuredContent", "tenant").Text(), tenant)
+		expect.Is(t, "the tenant", rawjson.Own(out).Get("result", "structuredContent", "tenant").Text(), tenant)
 		return rawjson.Own(out).Get("token").Text()
 	}
 	session := connect(t, belay.URL+"/a", signIn("acme"))
-	equal(t, "the status at another audience", post(t, belay.URL+"/b", signIn("bolt"), "", initialize).status, http.StatusUnauthorized)
+	expect.Is(t, "the status at another audience", post(t, belay.URL+"/b", signIn("bolt"), "", initialize).status, http.StatusUnauthorized)
 
 	provider.Stop()
 	start()
-	equal(t, "the tenant under a new key", tenantOf(post(t, belay.URL+"/a", signIn("acme"), session, callLookup)), "acme")
+	expect.Is(t, "the tenant under a new key", tenantOf(post(t, belay.URL+"/a", signIn("acme"), session, callLookup)), "acme")
 }

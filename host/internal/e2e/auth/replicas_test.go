@@ -11,6 +11,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -25,27 +26,27 @@ func TestAnyReplicaAnswersPlainCalls(t *testing.T) {
 	a, b := replicas(t, server.Block("crm", pinned))
 	ann := secret("ann")
 	session := post(t, a.URL, ann, "", initialize.WithPath([]string{"params", "capabilities"}, `{"sampling":{}}`)).header.Get(wire.HeaderSession)
-	equal(t, "another caller's status", post(t, b.URL, secret("bob"), session, ping).status, http.StatusNotFound)
+	expect.Is(t, "another caller's status", post(t, b.URL, secret("bob"), session, ping).status, http.StatusNotFound)
 	for _, replica := range []*e2e.Process{b, a, b} {
-		equal(t, "the tenant", tenantOf(post(t, replica.URL, ann, session, callLookup)), "acme")
+		expect.Is(t, "the tenant", tenantOf(post(t, replica.URL, ann, session, callLookup)), "acme")
 	}
 	for _, r := range server.Received(wire.CallTool) {
-		equal(t, "the capabilities", r.Params.Get("_meta", wire.MetaCapabilities), `{"sampling":{}}`)
+		expect.Is(t, "the capabilities", r.Params.Get("_meta", wire.MetaCapabilities), `{"sampling":{}}`)
 	}
 	for _, madeUp := range []string{"x", strings.Repeat("A", len(session)), session[:len(session)-4], session + "AAAA"} {
 		got := post(t, b.URL, ann, madeUp, ping)
-		equal(t, "the status of a made-up id", got.status, http.StatusNotFound)
-		holds(t, got.body.Get("error", "message"), "initialize again")
+		expect.Is(t, "the status of a made-up id", got.status, http.StatusNotFound)
+		expect.Holds(t, got.body.Get("error", "message"), "initialize again")
 	}
 
 	large := initialize.WithPath([]string{"params", "capabilities", "experimental"}, `{"x":{"y":`+rawjson.String(strings.Repeat("y", 100_000))+`}}`)
 	other := post(t, a.URL, ann, "", large).header.Get(wire.HeaderSession)
-	equal(t, "the id is short", len(other) < 2000, true)
-	equal(t, "the status with large capabilities", post(t, b.URL, ann, other, ping).status, http.StatusOK)
+	expect.Is(t, "the id is short", len(other) < 2000, true)
+	expect.Is(t, "the status with large capabilities", post(t, b.URL, ann, other, ping).status, http.StatusOK)
 
 	for _, replica := range []*e2e.Process{b, a} {
-		equal(t, "the status of DELETE", send(t, request(t, http.MethodDelete, replica.URL, ann, session, "")).status, http.StatusNoContent)
-		equal(t, "the status after it", post(t, replica.URL, ann, session, ping).status, http.StatusNotFound)
+		expect.Is(t, "the status of DELETE", send(t, request(t, http.MethodDelete, replica.URL, ann, session, "")).status, http.StatusNoContent)
+		expect.Is(t, "the status after it", post(t, replica.URL, ann, session, ping).status, http.StatusNotFound)
 	}
 	a.Stop()
 	b.Stop()
@@ -55,9 +56,9 @@ func TestAnyReplicaAnswersPlainCalls(t *testing.T) {
 			sessions[event.Get("session_id")]++
 		}
 	}
-	equal(t, "the number of sessions", len(sessions), 1)
+	expect.Is(t, "the number of sessions", len(sessions), 1)
 	for _, calls := range sessions {
-		equal(t, "the calls in it", calls, 3)
+		expect.Is(t, "the calls in it", calls, 3)
 	}
 }
 
@@ -71,10 +72,10 @@ func TestAnAnswerAtAnotherReplicaFailsClearly(t *testing.T) {
 	session := post(t, a.URL, ann, "", initialize.WithPath([]string{"params", "capabilities"}, `{"sampling":{}}`)).header.Get(wire.HeaderSession)
 	// ask begins a call, and returns the answer to its question and the rest of its stream.
 	ask := func(replica *e2e.Process) (rawjson.Value, io.Reader) {
-		response := must(web.Do(request(t, http.MethodPost, replica.URL, ann, session, callLookup))) //nolint:bodyclose // the cleanup closes it
+		response := expect.Must(web.Do(request(t, http.MethodPost, replica.URL, ann, session, callLookup))) //nolint:bodyclose // the cleanup closes it
 		t.Cleanup(func() { response.Body.Close() })
 		for stream := bufio.NewReader(response.Body); ; {
-			if question, ok := strings.CutPrefix(must(stream.ReadString('\n')), "data: "); ok {
+			if question, ok := strings.CutPrefix(expect.Must(stream.ReadString('\n')), "data: "); ok {
 				return `{"jsonrpc":"2.0","id":` + rawjson.Value(question).Get("id") + `,"result":{"model":"mine"}}`, stream
 			}
 		}
@@ -83,10 +84,10 @@ func TestAnAnswerAtAnotherReplicaFailsClearly(t *testing.T) {
 	answerB, streamB := ask(b)
 
 	got := post(t, b.URL, ann, session, answerA)
-	equal(t, "the status", got.status, http.StatusConflict)
-	holds(t, got.body, "another replica")
-	holds(t, string(must(io.ReadAll(streamA))), "another replica")
+	expect.Is(t, "the status", got.status, http.StatusConflict)
+	expect.Holds(t, got.body, "another replica")
+	expect.Holds(t, string(expect.Must(io.ReadAll(streamA))), "another replica")
 
-	equal(t, "the status at the replica that asked", post(t, b.URL, ann, session, answerB).status, http.StatusAccepted)
-	holds(t, string(must(io.ReadAll(streamB))), "mine")
+	expect.Is(t, "the status at the replica that asked", post(t, b.URL, ann, session, answerB).status, http.StatusAccepted)
+	expect.Holds(t, string(expect.Must(io.ReadAll(streamB))), "mine")
 }

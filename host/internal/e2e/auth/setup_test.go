@@ -20,6 +20,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -64,7 +65,7 @@ func newIssuer(t *testing.T) *issuer {
 
 // rotate withdraws the key, and makes another.
 func (i *issuer) rotate() {
-	i.key, i.id = must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), rand.Text()
+	i.key, i.id = expect.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), rand.Text()
 	keys := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: i.key.Public(), KeyID: i.id, Algorithm: oidc.ES256}}}
 	keys.SetIssuer(i.url)
 	i.keys.Store(keys)
@@ -90,13 +91,6 @@ func (i *issuer) sign(claims rawjson.Value) string {
 
 func (i *issuer) token(subject string, changes rawjson.Value) string {
 	return i.sign(i.claims(subject, changes))
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // secret is the value of a subject's static token.
@@ -132,7 +126,7 @@ type reply struct {
 
 // request returns a request with the token and session that are not empty.
 func request(t *testing.T, method, url, token, session string, body rawjson.Value) *http.Request {
-	r := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(string(body))))
+	r := expect.Must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(string(body))))
 	r.Header.Set("Content-Type", "application/json")
 	if token != "" {
 		r.Header.Set("Authorization", "Bearer "+token)
@@ -152,7 +146,7 @@ func send(t *testing.T, r *http.Request) reply {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	return reply{response.StatusCode, response.Header, rawjson.Own(must(io.ReadAll(response.Body)))}
+	return reply{response.StatusCode, response.Header, rawjson.Own(expect.Must(io.ReadAll(response.Body)))}
 }
 
 func post(t *testing.T, url, token, session string, body rawjson.Value) reply {
@@ -164,7 +158,7 @@ func post(t *testing.T, url, token, session string, body rawjson.Value) reply {
 func connect(t *testing.T, url, token string) string {
 	t.Helper()
 	got := post(t, url, token, "", initialize)
-	equal(t, "the status of initialize", got.status, http.StatusOK)
+	expect.Is(t, "the status of initialize", got.status, http.StatusOK)
 	return got.header.Get(wire.HeaderSession)
 }
 
@@ -177,17 +171,3 @@ func reload(t *testing.T, belay *e2e.Process, source, outcome string) {
 }
 
 const reloaded, notReloaded = "belay: reloaded", "was not reloaded"
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func holds[T ~string](t *testing.T, text T, want string) {
-	t.Helper()
-	if !strings.Contains(string(text), want) {
-		t.Errorf("want %q in: %s", want, text)
-	}
-}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -30,15 +31,15 @@ func TestMetadataSaysWhereToSignIn(t *testing.T) {
 			c.origin = direct
 		}
 		for _, path := range []string{"/mcp", "/mcp/a", "/mcp/nobody"} {
-			equal(t, "the challenge", post(t, direct+path, "", "", initialize).header.Get("WWW-Authenticate"),
+			expect.Is(t, "the challenge", post(t, direct+path, "", "", initialize).header.Get("WWW-Authenticate"),
 				`Bearer realm="belay", resource_metadata="`+c.origin+metadataPath+c.prefix+path+`", scope="mcp"`)
-			equal(t, "the metadata", send(t, request(t, http.MethodGet, direct+metadataPath+c.prefix+path, "", "", "")).body,
+			expect.Is(t, "the metadata", send(t, request(t, http.MethodGet, direct+metadataPath+c.prefix+path, "", "", "")).body,
 				rawjson.Value(`{"resource":"`+c.origin+c.prefix+path+`","authorization_servers":["`+login.url+`"],"bearer_methods_supported":["header"],"scopes_supported":["mcp"]}`))
 		}
 		// A token for one endpoint counts there alone, and only by a URL that the operator gave.
 		token := login.token("ann", `{"aud":`+rawjson.String(c.origin+c.prefix+"/mcp/a")+`}`)
-		equal(t, "it is taken at its endpoint", post(t, belay.URL+"/a", token, "", initialize).status == http.StatusOK, c.origin != direct)
-		equal(t, "the status at another", post(t, belay.URL+"/b", token, "", initialize).status, http.StatusUnauthorized)
+		expect.Is(t, "it is taken at its endpoint", post(t, belay.URL+"/a", token, "", initialize).status == http.StatusOK, c.origin != direct)
+		expect.Is(t, "the status at another", post(t, belay.URL+"/b", token, "", initialize).status, http.StatusUnauthorized)
 	}
 }
 
@@ -47,37 +48,37 @@ func TestBeyondLoopbackNeedsAuth(t *testing.T) {
 	// The address is one for documentation, which no machine has.
 	for _, args := range []string{"--http 192.0.2.1:0", "--http 127.0.0.1:0 --public-url https://belay.example.com"} {
 		_, log, status := e2e.Run(t, dir, strings.Fields("serve "+args)...)
-		equal(t, "the exit status", status, 2)
-		holds(t, log, "Beyond loopback Belay serves only with an auth block")
+		expect.Is(t, "the exit status", status, 2)
+		expect.Holds(t, log, "Beyond loopback Belay serves only with an auth block")
 	}
 }
 
 func TestAReloadCannotDropAuthBeyondLoopback(t *testing.T) {
 	agent, none := block(`agent "a"`), block("auth", "none = true")
 	belay := e2e.Serve(t, e2e.Dir(t, none+agent), "--public-url", audience)
-	holds(t, belay.Log(), "anyone who can reach")
+	expect.Holds(t, belay.Log(), "anyone who can reach")
 	connect(t, belay.URL, "")
 	reload(t, belay, agent, notReloaded)
 
 	reload(t, belay, block("auth", static("ann", "{}"))+agent, reloaded)
 	for _, source := range []string{agent, none + agent} {
 		reload(t, belay, source, "Authentication cannot be dropped")
-		equal(t, "the status with no token", post(t, belay.URL, "", "", initialize).status, http.StatusUnauthorized)
+		expect.Is(t, "the status with no token", post(t, belay.URL, "", "", initialize).status, http.StatusUnauthorized)
 		connect(t, belay.URL, secret("ann"))
 	}
 	reload(t, belay, block("auth", `token "ann" { value = "`+secret("ann")+`" oops }`)+agent, notReloaded)
-	equal(t, "the log shows the token", strings.Contains(belay.Log(), secret("ann")), false)
+	expect.Is(t, "the log shows the token", strings.Contains(belay.Log(), secret("ann")), false)
 }
 
 // certify writes a new certificate for loopback, and returns a client that trusts it alone.
 func certify(t *testing.T, dir string) *http.Client {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := expect.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	der := expect.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	e2e.Write(t, filepath.Join(dir, "cert.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})))
-	e2e.Write(t, filepath.Join(dir, "key.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})))
+	e2e.Write(t, filepath.Join(dir, "key.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: expect.Must(x509.MarshalPKCS8PrivateKey(key))})))
 	roots := x509.NewCertPool()
-	roots.AddCert(must(x509.ParseCertificate(der)))
+	roots.AddCert(expect.Must(x509.ParseCertificate(der)))
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
 	t.Cleanup(client.CloseIdleConnections)
 	return client
@@ -91,12 +92,12 @@ func TestTLS(t *testing.T) {
 		"--tls-cert cert.pem --tls-key key.pem":                    "need --http",
 	} {
 		_, log, status := e2e.Run(t, dir, strings.Fields("serve "+args)...)
-		equal(t, "the exit status", status, 2)
-		holds(t, log, want)
+		expect.Is(t, "the exit status", status, 2)
+		expect.Holds(t, log, want)
 	}
 	first := certify(t, dir)
 	belay := e2e.Serve(t, dir, "--tls-cert", "cert.pem", "--tls-key", "key.pem")
-	holds(t, belay.URL, "https://")
+	expect.Holds(t, belay.URL, "https://")
 	works := func(client *http.Client) bool {
 		defer client.CloseIdleConnections()
 		response, err := client.Do(request(t, http.MethodPost, belay.URL, secret("ann"), "", initialize))
@@ -106,7 +107,7 @@ func TestTLS(t *testing.T) {
 		defer response.Body.Close()
 		return response.StatusCode == http.StatusOK
 	}
-	equal(t, "it serves TLS", works(first), true)
+	expect.Is(t, "it serves TLS", works(first), true)
 	renewed := certify(t, dir)
 	e2e.Eventually(t, "the renewed certificate is served", func() bool { return works(renewed) })
 }

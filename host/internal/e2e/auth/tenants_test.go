@@ -12,6 +12,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -43,8 +44,8 @@ func TestFiftyTenantsAtOnce(t *testing.T) {
 			script := `const all = await Promise.all(["lookup", "old_lookup", "pipe_lookup"].map(tool => callTool(tool, ` + string(arguments) + `)));
 				return all.map(result => result.tenant).join("+");`
 			for range rounds {
-				equal(t, "the tenant", client.Call("lookup", arguments).Get("result", "structuredContent", "tenant").Text(), tenant)
-				holds(t, client.Call("execute", `{"code":`+rawjson.String(script)+`}`), tenant+"+"+tenant+"+"+tenant)
+				expect.Is(t, "the tenant", client.Call("lookup", arguments).Get("result", "structuredContent", "tenant").Text(), tenant)
+				expect.Holds(t, client.Call("execute", `{"code":`+rawjson.String(script)+`}`), tenant+"+"+tenant+"+"+tenant)
 			}
 		})
 	}
@@ -53,13 +54,13 @@ func TestFiftyTenantsAtOnce(t *testing.T) {
 	for _, server := range servers {
 		for _, r := range server.Received(wire.CallTool) {
 			total++
-			equal(t, "the pinned tenant", r.Args().Get("tenant"), r.Args().Get("from"))
+			expect.Is(t, "the pinned tenant", r.Args().Get("tenant"), r.Args().Get("from"))
 			if server.Transport == raw.HTTP {
-				equal(t, "the tenant's header", r.Header.Get("X-Tenant"), r.Args().Get("from").Text())
+				expect.Is(t, "the tenant's header", r.Header.Get("X-Tenant"), r.Args().Get("from").Text())
 			}
 		}
 	}
-	equal(t, "the number of calls", total, callers*rounds*4)
+	expect.Is(t, "the number of calls", total, callers*rounds*4)
 }
 
 func TestEachSetOfHeadersHasItsOwnCatalog(t *testing.T) {
@@ -79,15 +80,15 @@ func TestEachSetOfHeadersHasItsOwnCatalog(t *testing.T) {
 
 				for _, c := range [][3]string{{"ann", "acme", "bolt"}, {"bob", "bolt", "acme"}, {"amy", "acme", "bolt"}} {
 					client := dial(t, belay.URL, secret(c[0]), true)
-					holds(t, client.Call(c[2], "{}"), "unknown tool")
-					holds(t, client.Call(c[1], "{}"), `"result"`)
-					equal(t, "the tools", fmt.Sprint(client.List(wire.ListTools)), "["+c[1]+"]")
+					expect.Holds(t, client.Call(c[2], "{}"), "unknown tool")
+					expect.Holds(t, client.Call(c[1], "{}"), `"result"`)
+					expect.Is(t, "the tools", fmt.Sprint(client.List(wire.ListTools)), "["+c[1]+"]")
 					for method, params := range map[string]rawjson.Value{wire.ListTools: "", wire.ListPrompts: "", wire.Discover: "", wire.Read: `{"uri":"a:b"}`} {
-						equal(t, "the scope of "+method, client.Do(method, params).Get("result", "cacheScope"), `"private"`)
+						expect.Is(t, "the scope of "+method, client.Do(method, params).Get("result", "cacheScope"), `"private"`)
 					}
 				}
 				if !kind.Modern {
-					equal(t, "the number of connections", len(server.Conns()), map[bool]int{false: 3, true: 2}[shared])
+					expect.Is(t, "the number of connections", len(server.Conns()), map[bool]int{false: 3, true: 2}[shared])
 				}
 			})
 		}
@@ -107,15 +108,15 @@ func TestAHeaderThatCannotBeSetDenies(t *testing.T) {
 	} {
 		client := dial(t, belay.URL, login.token("ann", claims), true)
 		message := client.Call("lookup", "{}").Get("error", "message").Text()
-		holds(t, message, reason)
-		equal(t, "the value is quoted", strings.Contains(message, "acme"), false)
-		equal(t, "the number of tools", len(client.List(wire.ListTools)), 0)
+		expect.Holds(t, message, reason)
+		expect.Is(t, "the value is quoted", strings.Contains(message, "acme"), false)
+		expect.Is(t, "the number of tools", len(client.List(wire.ListTools)), 0)
 	}
-	equal(t, "the requests at the server", len(server.Received(wire.Discover)), 0)
+	expect.Is(t, "the requests at the server", len(server.Received(wire.Discover)), 0)
 	belay.Stop()
 	for _, event := range e2e.Events(t, filepath.Join(belay.Dir, ".belay")) {
 		if event.Get("method").Text() == wire.CallTool {
-			equal(t, "the outcome", event.Get("outcome"), `"denied"`)
+			expect.Is(t, "the outcome", event.Get("outcome"), `"denied"`)
 			return
 		}
 	}
@@ -134,8 +135,8 @@ func TestAReloadKeepsAServerUnlessItsHeadersChange(t *testing.T) {
 		t.Helper()
 		client.Call("lookup", "{}")
 		got := server.Wait(wire.CallTool, call)[call-1].Header
-		equal(t, "the headers", got.Get("X-Tenant")+" "+got.Get("X-Fixed"), header+" yes")
-		equal(t, "the number of connections", len(server.Conns()), connections)
+		expect.Is(t, "the headers", got.Get("X-Tenant")+" "+got.Get("X-Fixed"), header+" yes")
+		expect.Is(t, "the number of connections", len(server.Conns()), connections)
 	}
 	check(1, "eu/acme", 1)
 	reload(t, belay, source("eu", "# The expression moves down.\n"), reloaded)
@@ -156,9 +157,9 @@ func TestHeadersOfAnAPI(t *testing.T) {
 		"parameters":[{"name":"x-tenant","in":"header","schema":{"type":"string"}}]}}}}`)
 	belay := e2e.Serve(t, dir)
 	for subject, want := range map[string]string{"ann": "for [acme] []", "bob": "for [7] []", "guest": "no claim"} {
-		holds(t, dial(t, belay.URL, secret(subject), true).Call("who", "{}"), want)
+		expect.Holds(t, dial(t, belay.URL, secret(subject), true).Call("who", "{}"), want)
 	}
-	holds(t, dial(t, belay.URL, secret("ann"), true).Call("who", `{"x-tenant":"bolt"}`), "no argument")
+	expect.Holds(t, dial(t, belay.URL, secret("ann"), true).Call("who", `{"x-tenant":"bolt"}`), "no argument")
 }
 
 func TestPinsAndPoliciesReadTheCaller(t *testing.T) {
@@ -168,7 +169,7 @@ func TestPinsAndPoliciesReadTheCaller(t *testing.T) {
 			block(`agent "a"`, server.Block("crm", pinned), block(`plugin "policy"`, block(`rule "managers"`,
 				`tools = ["lookup"]`, `when = try(caller.claims.role, "") != "manager"`, `action = "deny"`, `reason = "Only for managers."`)))))
 	for subject, want := range map[string]string{"boss": `"tenant":"acme"`, "clerk": "Only for managers.", "stray": "no claim"} {
-		holds(t, dial(t, belay.URL, secret(subject), true).Call("lookup", "{}"), want)
+		expect.Holds(t, dial(t, belay.URL, secret(subject), true).Call("lookup", "{}"), want)
 	}
-	equal(t, "the calls at the server", len(server.Received(wire.CallTool)), 1)
+	expect.Is(t, "the calls at the server", len(server.Received(wire.CallTool)), 1)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -37,14 +38,14 @@ func TestBadTokensAreRefused(t *testing.T) {
 		"nearly static":  {secret("ci") + "x", "not valid"},
 	} {
 		got := post(t, belay.URL, c.token, "", initialize)
-		equal(t, name, got.status, http.StatusUnauthorized)
-		holds(t, got.header.Get("WWW-Authenticate"), `error="invalid_token"`)
-		holds(t, got.body, c.reason)
+		expect.Is(t, name, got.status, http.StatusUnauthorized)
+		expect.Holds(t, got.header.Get("WWW-Authenticate"), `error="invalid_token"`)
+		expect.Holds(t, got.body, c.reason)
 		if strings.Contains(belay.Log()+string(got.body), c.token) {
 			t.Errorf("%s: the token is shown", name)
 		}
 	}
-	equal(t, "a token in the URL", post(t, belay.URL+"?access_token="+secret("ci"), "", "", initialize).status, http.StatusUnauthorized)
+	expect.Is(t, "a token in the URL", post(t, belay.URL+"?access_token="+secret("ci"), "", "", initialize).status, http.StatusUnauthorized)
 	connect(t, belay.URL, secret("ci"))
 	connect(t, belay.URL, login.token("ann", `{"aud":["x","`+audience+`"]}`))
 }
@@ -67,7 +68,7 @@ func TestAnIssuerThatIsDownStopsOnlyItsOwnTokens(t *testing.T) {
 	login.down.Store(true)
 	belay := e2e.Serve(t, e2e.Dir(t, block("auth", static("ci", "{}"), login.block())+block(`agent "a"`)))
 	connect(t, belay.URL, secret("ci"))
-	equal(t, "the status", post(t, belay.URL, login.token("ann", ""), "", initialize).status, http.StatusServiceUnavailable)
+	expect.Is(t, "the status", post(t, belay.URL, login.token("ann", ""), "", initialize).status, http.StatusServiceUnavailable)
 	belay.WaitLog("cannot read the issuer's keys", 1)
 
 	login.down.Store(false)
@@ -75,7 +76,7 @@ func TestAnIssuerThatIsDownStopsOnlyItsOwnTokens(t *testing.T) {
 	login.down.Store(true)
 	connect(t, belay.URL, login.token("bob", ""))
 	login.rotate()
-	equal(t, "the status for a new key", post(t, belay.URL, login.token("ann", ""), "", initialize).status, http.StatusServiceUnavailable)
+	expect.Is(t, "the status for a new key", post(t, belay.URL, login.token("ann", ""), "", initialize).status, http.StatusServiceUnavailable)
 }
 
 func TestSubjectsStayApartAndTokensStayHere(t *testing.T) {
@@ -86,17 +87,17 @@ func TestSubjectsStayApartAndTokensStayHere(t *testing.T) {
 	tokens := map[string]string{"ci": secret("ci"), "oidc:ci": login.token("ci", ""), "oidc:local": login.token("local", "")}
 	for subject, token := range tokens {
 		got := dial(t, belay.URL, token, false).Call("lookup", "{}")
-		equal(t, "the subject", got.Get("result", "structuredContent", "tenant").Text(), subject)
+		expect.Is(t, "the subject", got.Get("result", "structuredContent", "tenant").Text(), subject)
 	}
 	belay.Stop()
 
 	stdio, _ := raw.Connect(t, dir, raw.Stdio, raw.Options{})
-	equal(t, "the subject on stdio", stdio.Call("lookup", "{}").Get("result", "structuredContent", "tenant"), `"local"`)
+	expect.Is(t, "the subject on stdio", stdio.Call("lookup", "{}").Get("result", "structuredContent", "tenant"), `"local"`)
 	out, _, _ := e2e.Run(t, dir, "call", "lookup", "--json")
-	equal(t, "the subject of call", rawjson.Own([]byte(out)).Get("structuredContent", "tenant"), `"local"`)
+	expect.Is(t, "the subject of call", rawjson.Own([]byte(out)).Get("structuredContent", "tenant"), `"local"`)
 
 	seen := belay.Log() + fmt.Sprint(e2e.Events(t, filepath.Join(dir, ".belay")))
-	holds(t, seen, `"caller":"oidc:ci"`)
+	expect.Holds(t, seen, `"caller":"oidc:ci"`)
 	for _, r := range append(server.Received(wire.CallTool), server.Received(wire.ListTools)...) {
 		seen += fmt.Sprint(r.Header, r.Text)
 	}
@@ -111,7 +112,7 @@ func TestOnlyServingHTTPNeedsTheTokens(t *testing.T) {
 	dir := e2e.Dir(t, block("auth", `token "ci" { value = env.BELAY_TEST_UNSET }`)+block(`agent "a"`, `callers = ["ci"]`))
 	for command, want := range map[string]int{"validate": 0, "tools": 0, "serve --http 127.0.0.1:0": 2} {
 		_, log, status := e2e.Run(t, dir, strings.Fields(command)...)
-		equal(t, command+": "+log, status, want)
+		expect.Is(t, command+": "+log, status, want)
 	}
 }
 
@@ -139,20 +140,20 @@ func TestCallersOfAnAgent(t *testing.T) {
 		"part of a scope":         {login.token("bob", `{"scope":"vault:read"}`), false},
 	} {
 		status := post(t, belay.URL+"/vault", c.token, "", initialize).status
-		equal(t, name, status, map[bool]int{true: http.StatusOK, false: http.StatusForbidden}[c.allowed])
+		expect.Is(t, name, status, map[bool]int{true: http.StatusOK, false: http.StatusForbidden}[c.allowed])
 		desk, before := dial(t, belay.URL+"/desk", c.token, true), len(server.Received(wire.CallTool))
-		equal(t, name+": is offered the sub-agent", len(desk.List(wire.ListTools)) == 1, c.allowed)
-		holds(t, desk.Call("vault", `{"task":"Look."}`), map[bool]string{true: "Done.", false: "unknown tool"}[c.allowed])
-		equal(t, name+": reached the server", len(server.Received(wire.CallTool)) > before, c.allowed)
+		expect.Is(t, name+": is offered the sub-agent", len(desk.List(wire.ListTools)) == 1, c.allowed)
+		expect.Holds(t, desk.Call("vault", `{"task":"Look."}`), map[bool]string{true: "Done.", false: "unknown tool"}[c.allowed])
+		expect.Is(t, name+": reached the server", len(server.Received(wire.CallTool)) > before, c.allowed)
 	}
 	for _, r := range server.Received(wire.CallTool) {
-		equal(t, "the tenant in a sub-agent", r.Args().Get("tenant"), `"ours"`)
+		expect.Is(t, "the tenant in a sub-agent", r.Args().Get("tenant"), `"ours"`)
 	}
 
 	known, unknown := post(t, belay.URL+"/vault", "", "", initialize), post(t, belay.URL+"/nobody", "", "", initialize)
-	equal(t, "the status with no token", known.status, http.StatusUnauthorized)
-	equal(t, "the answer for no agent", fmt.Sprint(unknown.status, unknown.body), fmt.Sprint(known.status, known.body))
-	equal(t, "no agent, with a token", post(t, belay.URL+"/nobody", secret("ci"), "", initialize).status, http.StatusNotFound)
+	expect.Is(t, "the status with no token", known.status, http.StatusUnauthorized)
+	expect.Is(t, "the answer for no agent", fmt.Sprint(unknown.status, unknown.body), fmt.Sprint(known.status, known.body))
+	expect.Is(t, "no agent, with a token", post(t, belay.URL+"/nobody", secret("ci"), "", initialize).status, http.StatusNotFound)
 }
 
 func TestTwoTenantsCannotHaveOneSubject(t *testing.T) {

@@ -27,6 +27,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/front"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 const (
@@ -227,35 +228,28 @@ func TestAStormLeavesNoGoroutine(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		site, err := front.NewSite("127.0.0.1:0", "", "", "")
-		must(t, err)
+		expect.NoError(t, err)
 		host, err := boot.Start(ctx, boot.Options{
 			Config:  config.Options{Path: s.dir, Bundled: config.Bundled{First: []string{"session"}, Last: []string{"pin", "drift"}}},
 			Site:    &site,
 			Log:     hclog.New(&hclog.LoggerOptions{Output: t.Output(), Level: hclog.Warn}),
 			Bundled: func(name string) []string { return []string{program, "serve-plugin", name} },
 		})
-		must(t, err)
+		expect.NoError(t, err)
 		defer host.Close()
 		handler, err := front.NewHandler(ctx, site, host.Served, host.Store, host.Log)
-		must(t, err)
+		expect.NoError(t, err)
 		listener, url, err := site.Listen()
-		must(t, err)
+		expect.NoError(t, err)
 		served := make(chan error, 1)
 		go func() { served <- front.Serve(ctx, listener, handler, host.Log) }()
 		s.run(url+"/mcp", os.Getpid())
 		stop()
-		must(t, <-served)
+		expect.NoError(t, <-served)
 	}()
 	if left := s.children(os.Getpid()); len(left) > 0 {
 		t.Errorf("these outlive the host: %v", left)
 	}
 	s.check()
 	goleak.VerifyNone(t, before)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 const confirmed = pinned + `confirm = ["lookup"]`
@@ -29,18 +30,18 @@ func TestAPersonApprovesEachCall(t *testing.T) {
 			answers <- answer
 			got := c.Call("lookup", `{"q":"visible"}`)
 			if answer == accept {
-				equal(t, "the arguments", echoed(got), `{"q":"visible","tenant":"`+secret+`"}`)
+				expect.Is(t, "the arguments", echoed(got), `{"q":"visible","tenant":"`+secret+`"}`)
 			} else {
-				holds(t, text(got), "did not approve")
+				expect.Holds(t, text(got), "did not approve")
 			}
-			equal(t, "the number of questions, though a plugin and confirm both want one", len(asked), 1)
+			expect.Is(t, "the number of questions, though a plugin and confirm both want one", len(asked), 1)
 			question := <-asked
-			holds(t, question, "lookup", "visible", "the probe wants to know")
-			lacks(t, question, secret)
+			expect.Holds(t, question, "lookup", "visible", "the probe wants to know")
+			expect.Lacks(t, question, secret)
 		}
 		calls := s.Received(wire.CallTool)
-		equal(t, "the number of calls at the server", len(calls), 2)
-		lacks(t, calls[0].Text, "approval")
+		expect.Is(t, "the number of calls at the server", len(calls), 2)
+		expect.Lacks(t, calls[0].Text, "approval")
 	})
 }
 
@@ -51,10 +52,10 @@ func TestWithNobodyToAskACallIsDenied(t *testing.T) {
 	belay := e2e.Serve(t, agent(t, s.Block("s", confirmed)))
 	for _, capabilities := range []value{"{}", `{"elicitation":{"url":{}}}`} {
 		eras(t, belay, raw.Options{Capabilities: capabilities}, func(t *testing.T, c *raw.Client) {
-			holds(t, text(c.Do(wire.CallTool, raw.Call("lookup", "").With("inputResponses", `{"belay/approval":`+accept+`}`))), "nobody to ask")
+			expect.Holds(t, text(c.Do(wire.CallTool, raw.Call("lookup", "").With("inputResponses", `{"belay/approval":`+accept+`}`))), "nobody to ask")
 		})
 	}
-	equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 0)
+	expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 0)
 }
 
 func TestAnApprovalIsGoodOnceAndCannotBeMadeUp(t *testing.T) {
@@ -66,11 +67,11 @@ func TestAnApprovalIsGoodOnceAndCannotBeMadeUp(t *testing.T) {
 	params := raw.Call("lookup", `{"q":1}`)
 	approved := next(params, c.Do(wire.CallTool, params), accept)
 
-	equal(t, "an answer with no question", c.Do(wire.CallTool, approved.With("requestState", "")).Get("result", "resultType"), `"input_required"`)
+	expect.Is(t, "an answer with no question", c.Do(wire.CallTool, approved.With("requestState", "")).Get("result", "resultType"), `"input_required"`)
 	fails(t, c.Do(wire.CallTool, approved.With("requestState", `"eyJhcHByb3ZhbCI6Mn0"`)), wire.InvalidParams)
 	fails(t, c.Do(wire.CallTool, approved.With("arguments", `{"q":2}`)), wire.InvalidParams)
 	declined := c.Do(wire.CallTool, params)
-	holds(t, text(c.Do(wire.CallTool, next(params, declined, decline))), "did not approve")
+	expect.Holds(t, text(c.Do(wire.CallTool, next(params, declined, decline))), "did not approve")
 	fails(t, c.Do(wire.CallTool, next(params, declined, accept)), wire.InvalidParams)
 
 	// An older client is asked whatever it sends, and another's answer is not its own.
@@ -79,8 +80,8 @@ func TestAnApprovalIsGoodOnceAndCannotBeMadeUp(t *testing.T) {
 	id := old.Wait(wire.Elicit, 1)[0].Get("id")
 	other.Send(`{"jsonrpc":"2.0","id":` + id + `,"result":` + accept + `}`)
 	old.Send(`{"jsonrpc":"2.0","id":` + id + `,"error":{"code":-1,"message":"accept"}}`)
-	holds(t, text(p.Wait()), "did not approve")
-	equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 0)
+	expect.Holds(t, text(p.Wait()), "did not approve")
+	expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 0)
 
 	var racing sync.WaitGroup
 	for range 8 {
@@ -90,7 +91,7 @@ func TestAnApprovalIsGoodOnceAndCannotBeMadeUp(t *testing.T) {
 	belay.Stop()
 	c, _ = raw.Connect(t, dir, raw.HTTP, options)
 	fails(t, c.Do(wire.CallTool, approved), wire.InvalidParams)
-	equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
+	expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
 }
 
 func TestOneApprovalCoversAllRoundsAndReachesNestedCalls(t *testing.T) {
@@ -107,8 +108,8 @@ func TestOneApprovalCoversAllRoundsAndReachesNestedCalls(t *testing.T) {
 		}}
 		eras(t, belay, options, func(t *testing.T, c *raw.Client) {
 			for _, args := range []value{"{}", `{"probe":"nest"}`} {
-				equal(t, "the result", echoed(c.Call("lookup", args)), accept)
-				equal(t, "the number of approvals", approvals.Swap(0), 1)
+				expect.Is(t, "the result", echoed(c.Call("lookup", args)), accept)
+				expect.Is(t, "the number of approvals", approvals.Swap(0), 1)
 			}
 		})
 	})
@@ -121,6 +122,6 @@ func TestAQuestionIsNoLargerThanItsArguments(t *testing.T) {
 	c, _ := raw.Connect(t, agent(t, s.Block("s", confirmed)), raw.Stdio, raw.Options{Modern: true, Capabilities: askable})
 	deep := strings.Repeat("[", 900) + strings.Repeat("0,", 10_000) + "0" + strings.Repeat("]", 900)
 	question := c.Call("lookup", value(`{"q":`+deep+`}`))
-	holds(t, question, deep)
-	equal(t, "whether it is about their size", len(question) < 2*len(deep), true)
+	expect.Holds(t, question, deep)
+	expect.Is(t, "whether it is about their size", len(question) < 2*len(deep), true)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -36,11 +37,11 @@ func TestACallHasOneReading(t *testing.T) {
 		for _, params := range refused {
 			fails(t, c.Do(wire.CallTool, params), wire.InvalidParams)
 		}
-		equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 0)
+		expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 0)
 	})
 	eras(t, belay, raw.Options{}, func(t *testing.T, c *raw.Client) {
 		for _, args := range []value{"", "null", `{"id":1,"ID":2,"free":{"Tenant":3}}`} {
-			equal(t, "the arguments", echoed(c.Call("lookup", args)), args.With("tenant", `"`+secret+`"`))
+			expect.Is(t, "the arguments", echoed(c.Call("lookup", args)), args.With("tenant", `"`+secret+`"`))
 		}
 	})
 	belay.Stop()
@@ -60,7 +61,7 @@ func TestOddNamesWorkLikeAnyOther(t *testing.T) {
 	eras(t, belay, raw.Options{}, func(t *testing.T, c *raw.Client) {
 		names(t, c.List(wire.ListTools), odd...)
 		for _, name := range odd {
-			equal(t, "the arguments", echoed(c.Call(name, value("").With(name, "2"))), value("").With(name, "1"))
+			expect.Is(t, "the arguments", echoed(c.Call(name, value("").With(name, "2"))), value("").With(name, "1"))
 		}
 	})
 }
@@ -72,8 +73,8 @@ func TestAnErrorArrivesAsItWas(t *testing.T) {
 	s.Tool(`{"name":"typed","inputSchema":{},"outputSchema":{"type":"object","required":["n"]}}`, func(*raw.Request) value { return result })
 	s.Tool("refusing", func(r *raw.Request) value { return r.Fail(object) })
 	c, _ := connect(t, legacyStdio, s.Block("s", ""))
-	equal(t, "the result", c.Call("typed", "").Get("result"), result)
-	equal(t, "the error", c.Call("refusing", "").Get("error"), object)
+	expect.Is(t, "the result", c.Call("typed", "").Get("result"), result)
+	expect.Is(t, "the error", c.Call("refusing", "").Get("error"), object)
 }
 
 func TestABrokenDefinitionCostsOnlyItsTool(t *testing.T) {
@@ -84,7 +85,7 @@ func TestABrokenDefinitionCostsOnlyItsTool(t *testing.T) {
 		{"name":"header","inputSchema":{"properties":{"a":{"type":"object","x-mcp-header":"A"}}}},{"name":"good","inputSchema":{}}]}`)
 	c, belay := connect(t, legacyStdio, s.Block("s", ""))
 	names(t, c.List(wire.ListTools), "good")
-	equal(t, "the result", text(c.Call("good", "")), "good")
+	expect.Is(t, "the result", text(c.Call("good", "")), "good")
 	for _, name := range []string{"bare", "twice", "listy", "header"} {
 		fails(t, c.Call(name, ""), wire.InvalidParams, "unknown tool")
 		belay.WaitLog(fmt.Sprintf(`tool %q of server "s" is withheld`, name), 1)
@@ -98,6 +99,6 @@ func TestAResultWithTwoReadingsIsRefused(t *testing.T) {
 		s.Tool("twice", func(*raw.Request) value { return `{"content":[],"content":[{"type":"resource_link"}]}` })
 		c, _ := connect(t, legacyStdio, bare, s.Block("s", ""))
 		fails(t, c.Call("twice", ""), wire.InternalError, `"s"`, "ran the request")
-		equal(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
+		expect.Is(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
 	})
 }

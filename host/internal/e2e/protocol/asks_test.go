@@ -12,6 +12,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -52,11 +53,11 @@ func TestAServersRequestsCrossTheEras(t *testing.T) {
 		}
 		c, _ := raw.Connect(t, agent(t, bare, s.Block("s", `roots = "client"`)), client.Transport, person("ann", client.Modern))
 		for method := range wire.Asks {
-			equal(t, "the answer", echoed(c.Call(method, `{"q":1}`)), answerOf("ann", method, "1"))
-			equal(t, "whether the client was sent a request", len(c.Received(method)) > 0, !client.Modern)
+			expect.Is(t, "the answer", echoed(c.Call(method, `{"q":1}`)), answerOf("ann", method, "1"))
+			expect.Is(t, "whether the client was sent a request", len(c.Received(method)) > 0, !client.Modern)
 		}
 		if !server.Modern {
-			equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), len(wire.Asks))
+			expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), len(wire.Asks))
 		}
 	})
 }
@@ -79,11 +80,11 @@ func TestPinsHoldInEveryRound(t *testing.T) {
 	dir := agent(t, s.Block("s", pinned))
 	belay := e2e.Serve(t, dir)
 	eras(t, belay, person("ann", false), func(t *testing.T, c *raw.Client) {
-		equal(t, "the answer", echoed(c.Call("lookup", `{"tenant":"other"}`)), answerOf("ann", wire.Elicit, ""))
+		expect.Is(t, "the answer", echoed(c.Call("lookup", `{"tenant":"other"}`)), answerOf("ann", wire.Elicit, ""))
 	})
 	for i, round := range s.Wait(wire.CallTool, 4) {
-		equal(t, "the arguments", round.Args(), `{"tenant":"`+secret+`"}`)
-		equal(t, "the server's state", round.Params.Get("requestState").Text(), []string{"", "state of " + string(round.Args())}[i%2])
+		expect.Is(t, "the arguments", round.Args(), `{"tenant":"`+secret+`"}`)
+		expect.Is(t, "the server's state", round.Params.Get("requestState").Text(), []string{"", "state of " + string(round.Args())}[i%2])
 	}
 	belay.Stop()
 	names(t, outcomes(t, dir), "input_required", "input_required", "ok", "ok")
@@ -91,7 +92,7 @@ func TestPinsHoldInEveryRound(t *testing.T) {
 	for _, event := range e2e.Events(t, filepath.Join(dir, ".belay")) {
 		calls[event.Get("call_id")+event.Get("session_id")] = true
 	}
-	equal(t, "the number of calls in the events", len(calls), 2)
+	expect.Is(t, "the number of calls in the events", len(calls), 2)
 }
 
 func TestRequestStateIsSealedAndBound(t *testing.T) {
@@ -106,7 +107,7 @@ func TestRequestStateIsSealedAndBound(t *testing.T) {
 	first := c.Do(wire.CallTool, params)
 	state := first.Get("result", "requestState").Text()
 	opened, _ := base64.RawURLEncoding.DecodeString(state)
-	lacks(t, string(first)+string(opened), secret)
+	expect.Lacks(t, string(first)+string(opened), secret)
 
 	second := next(params, first, accept)
 	opened[len(opened)/2] ^= 1
@@ -120,14 +121,14 @@ func TestRequestStateIsSealedAndBound(t *testing.T) {
 		fails(t, c.Do(wire.CallTool, changed), wire.InvalidParams, "requestState")
 	}
 	fails(t, raw.Dial(t, belay.URL+"/b", options).Do(wire.CallTool, second), wire.InvalidParams, "requestState")
-	equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
+	expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
 
 	raw.Dial(t, belay.URL+"/a", raw.Options{}).Do(wire.CallTool, second.With("name", `"other"`))
-	equal(t, "an older client's requestState at the server", s.Wait(wire.CallTool, 2)[1].Params.Get("requestState"), "")
+	expect.Is(t, "an older client's requestState at the server", s.Wait(wire.CallTool, 2)[1].Params.Get("requestState"), "")
 
 	belay.Stop()
 	c = raw.Dial(t, e2e.Serve(t, dir).URL+"/a", options)
-	equal(t, "the round after a restart", echoed(c.Do(wire.CallTool, second.With("arguments", `{"r":2, "q":1}`))), accept)
+	expect.Is(t, "the round after a restart", echoed(c.Do(wire.CallTool, second.With("arguments", `{"r":2, "q":1}`))), accept)
 }
 
 func TestParkedWorkIsNeverSentTwice(t *testing.T) {
@@ -139,12 +140,12 @@ func TestParkedWorkIsNeverSentTwice(t *testing.T) {
 		params := raw.Call("ask", args)
 		first := c.Do(wire.CallTool, params)
 		again := c.Do(wire.CallTool, next(params, first, ""))
-		equal(t, "what is asked after no answer", again.Get("result", "inputRequests"), first.Get("result", "inputRequests"))
-		equal(t, "the answer", echoed(c.Do(wire.CallTool, next(params, again, accept))), accept)
+		expect.Is(t, "what is asked after no answer", again.Get("result", "inputRequests"), first.Get("result", "inputRequests"))
+		expect.Is(t, "the answer", echoed(c.Do(wire.CallTool, next(params, again, accept))), accept)
 		for _, used := range []value{first, again} {
 			fails(t, c.Do(wire.CallTool, next(params, used, accept)), wire.InvalidParams, "continued already")
 		}
-		equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), i+1)
+		expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), i+1)
 	}
 }
 
@@ -177,7 +178,7 @@ func TestCallsAtOnceAllGetTheirAnswers(t *testing.T) {
 	for i, tool := range []string{"older", "newer"} {
 		q := strconv.Itoa(i + 1)
 		calls.Go(func() {
-			equal(t, "the answer", echoed(c.Call(tool, value(`{"q":`+q+`}`))), answerOf("ann", wire.Elicit, q))
+			expect.Is(t, "the answer", echoed(c.Call(tool, value(`{"q":`+q+`}`))), answerOf("ann", wire.Elicit, q))
 		})
 		s.Wait(wire.CallTool, i+1)
 	}
@@ -192,8 +193,8 @@ func TestPromptsAndResourcesHaveRoundsToo(t *testing.T) {
 	s.Handle(wire.GetPrompt, asks(s, wire.Elicit))
 	s.Handle(wire.Read, asks(s, wire.Sample))
 	eras(t, e2e.Serve(t, agent(t, bare, s.Block("s", ""))), person("ann", false), func(t *testing.T, c *raw.Client) {
-		equal(t, "the prompt", echoed(c.Do(wire.GetPrompt, `{"name":"p"}`)), answerOf("ann", wire.Elicit, ""))
-		equal(t, "the resource", echoed(c.Do(wire.Read, `{"uri":"a:b"}`)), answerOf("ann", wire.Sample, ""))
+		expect.Is(t, "the prompt", echoed(c.Do(wire.GetPrompt, `{"name":"p"}`)), answerOf("ann", wire.Elicit, ""))
+		expect.Is(t, "the resource", echoed(c.Do(wire.Read, `{"uri":"a:b"}`)), answerOf("ann", wire.Sample, ""))
 	})
 }
 
@@ -215,7 +216,7 @@ func TestAQuestionIsWithdrawnWithItsCall(t *testing.T) {
 		p := c.Start(wire.CallTool, raw.Call("ask", ""))
 		question := c.Wait(wire.Elicit, 1)[0]
 		p.Cancel()
-		equal(t, "what is withdrawn", c.Wait(wire.Cancelled, 1)[0].Get("params", "requestId"), question.Get("id"))
+		expect.Is(t, "what is withdrawn", c.Wait(wire.Cancelled, 1)[0].Get("params", "requestId"), question.Get("id"))
 		fails(t, c.Call("silent", ""), wire.InternalError, "timeout of 2s")
 	})
 }

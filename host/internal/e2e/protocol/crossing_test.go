@@ -9,6 +9,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -23,14 +24,14 @@ func TestAServersRequestReachesOnlyTheClientThatCausedIt(t *testing.T) {
 			name := strconv.Itoa(i)
 			c := raw.Dial(t, belay.URL, person(name, i%2 == 0))
 			calls.Go(func() {
-				equal(t, "the answer", echoed(c.Call("ask", value(`{"q":`+name+`}`))), answerOf(name, wire.Elicit, name))
+				expect.Is(t, "the answer", echoed(c.Call("ask", value(`{"q":`+name+`}`))), answerOf(name, wire.Elicit, name))
 			})
 		}
 		want := clients
 		if kind == modernStdio {
 			want = clients/2 + 1 // between stateless sides, one process serves all
 		}
-		equal(t, "the number of connections", connections(s.Wait(wire.CallTool, clients)), want)
+		expect.Is(t, "the number of connections", connections(s.Wait(wire.CallTool, clients)), want)
 		close(gate)
 		calls.Wait()
 	})
@@ -56,12 +57,12 @@ func TestProcessesAreReusedAndClosedWithTheirClient(t *testing.T) {
 	}
 	dial := func(options raw.Options) *raw.Client { return raw.Dial(t, belay.URL, options) }
 	common, leased := process(dial(raw.Options{})), process(dial(person("ann", true)))
-	equal(t, "whether clients that cannot be asked share", process(dial(raw.Options{Modern: true})) == common, true)
-	equal(t, "whether stateless clients take turns", process(dial(person("bob", true))) == leased && leased != common, true)
+	expect.Is(t, "whether clients that cannot be asked share", process(dial(raw.Options{Modern: true})) == common, true)
+	expect.Is(t, "whether stateless clients take turns", process(dial(person("bob", true))) == leased && leased != common, true)
 
 	c := dial(person("eve", false))
 	own := process(c)
-	equal(t, "whether a client that can be asked keeps its own", own == process(c) && own != common && own != leased, true)
+	expect.Is(t, "whether a client that can be asked keeps its own", own == process(c) && own != common && own != leased, true)
 	c.Close()
 	e2e.Eventually(t, "its process ends", own.Closed)
 }
@@ -76,7 +77,7 @@ func TestACancelledCallCostsTheNextClientNothing(t *testing.T) {
 	s.Wait(wire.CallTool, 1)
 	p.Cancel()
 	s.Wait(wire.Cancelled, 1)
-	equal(t, "the answer", echoed(c.Call("ask", "")), answerOf("ann", wire.Elicit, ""))
+	expect.Is(t, "the answer", echoed(c.Call("ask", "")), answerOf("ann", wire.Elicit, ""))
 }
 
 func TestOnASharedProcessARequestIsRefusedUnlessItsClientIsKnown(t *testing.T) {
@@ -89,7 +90,7 @@ func TestOnASharedProcessARequestIsRefusedUnlessItsClientIsKnown(t *testing.T) {
 	})
 	belay := e2e.Serve(t, agent(t, bare, s.Block("s", "shared = true")))
 	ann, bob := raw.Dial(t, belay.URL, person("ann", false)), raw.Dial(t, belay.URL, person("bob", false))
-	equal(t, "the answer", echoed(ann.Call("ask", "")), answerOf("ann", wire.Elicit, ""))
+	expect.Is(t, "the answer", echoed(ann.Call("ask", "")), answerOf("ann", wire.Elicit, ""))
 
 	p := bob.Start(wire.CallTool, raw.Call("slow", ""))
 	s.Wait(wire.CallTool, 2)
@@ -98,8 +99,8 @@ func TestOnASharedProcessARequestIsRefusedUnlessItsClientIsKnown(t *testing.T) {
 	s.Wait(wire.Cancelled, 1)
 	// The server may still be at the cancelled call.
 	fails(t, echoed(ann.Call("ask", "")), wire.InvalidRequest, "cannot tell which client")
-	equal(t, "what reached the other client", len(bob.Received(wire.Elicit))+len(bob.Received(wire.Log)), 0)
-	equal(t, "the number of processes", len(s.Conns()), 1)
+	expect.Is(t, "what reached the other client", len(bob.Received(wire.Elicit))+len(bob.Received(wire.Log)), 0)
+	expect.Is(t, "the number of processes", len(s.Conns()), 1)
 }
 
 func TestClientsThatShareKeepTheirOwnLogLevels(t *testing.T) {
@@ -130,9 +131,9 @@ func TestClientsThatShareKeepTheirOwnLogLevels(t *testing.T) {
 				c.Do(wire.SetLevel, `{"level":`+test.level+`}`)
 			}
 			c.Do(wire.CallTool, params)
-			equal(t, "the number of messages at "+string(test.level), len(c.Received(wire.Log)), test.want)
+			expect.Is(t, "the number of messages at "+string(test.level), len(c.Received(wire.Log)), test.want)
 		}
-		equal(t, "the number of processes", len(s.Conns()), 1)
+		expect.Is(t, "the number of processes", len(s.Conns()), 1)
 	})
 }
 
@@ -141,7 +142,7 @@ func subscribe(t *testing.T, c *raw.Client, uri value) (undo func()) {
 	if c.Modern {
 		return c.Listen(`{"resourceSubscriptions":["` + uri + `"]}`).Cancel
 	}
-	equal(t, "the result of subscribing", c.Do(wire.Subscribe, `{"uri":"`+uri+`"}`).Get("result"), "{}")
+	expect.Is(t, "the result of subscribing", c.Do(wire.Subscribe, `{"uri":"`+uri+`"}`).Get("result"), "{}")
 	return func() { c.Do(wire.Unsubscribe, `{"uri":"`+uri+`"}`) }
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 )
 
@@ -24,21 +25,21 @@ func TestABoundedServerHasNoSideDoors(t *testing.T) {
 	}
 	eras(t, e2e.Serve(t, agent(t, s.Block("s", `allow = ["a"]`))), raw.Options{}, func(t *testing.T, c *raw.Client) {
 		greeting := cmp.Or(c.Greeting, c.Do(wire.Discover, "").Get("result"))
-		equal(t, "the capabilities", greeting.Get("capabilities"), `{"tools":{"listChanged":true},"logging":{}}`)
+		expect.Is(t, "the capabilities", greeting.Get("capabilities"), `{"tools":{"listChanged":true},"logging":{}}`)
 		for _, list := range []string{wire.ListPrompts, wire.ListResources, wire.ListTemplates} {
 			names(t, c.List(list))
 		}
 		for method, params := range doors {
-			equal(t, "the result of "+method, c.Do(method, params).Get("result"), "")
+			expect.Is(t, "the result of "+method, c.Do(method, params).Get("result"), "")
 			c.Notify(method, params)
 		}
 		if c.Modern {
 			c.Listen(`{"resourceSubscriptions":["doc://a"]}`)
-			equal(t, "what is granted", c.Received(wire.Acknowledged)[0].Get("params", "notifications"), "{}")
+			expect.Is(t, "what is granted", c.Received(wire.Acknowledged)[0].Get("params", "notifications"), "{}")
 		}
 	})
 	for method := range doors {
-		equal(t, "the number of "+method+" at the server", len(s.Received(method)), 0)
+		expect.Is(t, "the number of "+method+" at the server", len(s.Received(method)), 0)
 	}
 }
 
@@ -46,7 +47,7 @@ func TestEachDoorOpensByItself(t *testing.T) {
 	t.Parallel()
 	s := full(t, modernHTTP, "a")
 	c, _ := connect(t, legacyStdio, bare, s.Block("s", "allow = [\"a\"]\nprompts = true"))
-	equal(t, "the server of the prompt", c.Do(wire.GetPrompt, `{"name":"a"}`).Get("result", "by"), `"a"`)
+	expect.Is(t, "the server of the prompt", c.Do(wire.GetPrompt, `{"name":"a"}`).Get("result", "by"), `"a"`)
 	fails(t, c.Do(wire.Read, `{"uri":"doc://a"}`), wire.ResourceNotFound)
 	fails(t, c.Do(wire.Complete, `{"ref":{"type":"ref/prompt","name":"a","Type":"ref/resource","uri":"doc://a/{id}"}}`), wire.InvalidParams, "case")
 
@@ -67,15 +68,15 @@ func TestAServerIsToldOnlyTheRootsOfItsBlock(t *testing.T) {
 		eras(t, belay, raw.Options{Capabilities: askable, Answer: func(string, value) value { return mine }}, func(t *testing.T, c *raw.Client) {
 			// A stateless server cannot know that it never asked.
 			for _, unasked := range []value{"", `{"it":` + mine + `}`} {
-				holds(t, c.Do(wire.CallTool, raw.Call("none", "").With("inputResponses", unasked)), "told of no roots")
-				holds(t, echoed(c.Do(wire.CallTool, raw.Call("fixed", "").With("inputResponses", unasked))), filepath.ToSlash(folder))
+				expect.Holds(t, c.Do(wire.CallTool, raw.Call("none", "").With("inputResponses", unasked)), "told of no roots")
+				expect.Holds(t, echoed(c.Do(wire.CallTool, raw.Call("fixed", "").With("inputResponses", unasked))), filepath.ToSlash(folder))
 			}
 			c.Notify(wire.RootsChanged, "")
 		})
 		for _, r := range slices.Concat(none.Received(wire.Initialize), none.Received(wire.CallTool)) {
-			lacks(t, r.Text, "roots")
+			expect.Lacks(t, r.Text, "roots")
 		}
-		equal(t, "the number of changes of roots", len(none.Received(wire.RootsChanged))+len(fixed.Received(wire.RootsChanged)), 0)
+		expect.Is(t, "the number of changes of roots", len(none.Received(wire.RootsChanged))+len(fixed.Received(wire.RootsChanged)), 0)
 	})
 }
 
@@ -85,7 +86,7 @@ func TestAClientCannotSayThatItIsNested(t *testing.T) {
 	s.Tool("t", raw.Echo)
 	c, _ := connect(t, legacyStdio, bare, s.Block("s", ""))
 	c.Do(wire.CallTool, wire.WithMeta(raw.Call("t", ""), wire.MetaFrame, `{"token":"made-up"}`))
-	lacks(t, s.Wait(wire.CallTool, 1)[0].Text, "made-up")
+	expect.Lacks(t, s.Wait(wire.CallTool, 1)[0].Text, "made-up")
 }
 
 func TestNobodyCanMakeUpACallOrAFinding(t *testing.T) {
@@ -104,5 +105,5 @@ func TestNobodyCanMakeUpACallOrAFinding(t *testing.T) {
 	fails(t, c.Do(sdk.MethodFinding, "{}"), wire.MethodNotFound, "no server offers")
 	belay.Stop()
 	names(t, outcomes(t, dir), "denied", "ok")
-	equal(t, "the number of events", len(e2e.Events(t, filepath.Join(dir, ".belay"))), 2)
+	expect.Is(t, "the number of events", len(e2e.Events(t, filepath.Join(dir, ".belay"))), 2)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -53,15 +54,15 @@ func TestTheHTTPFront(t *testing.T) {
 			r := test.client.HTTPRequest(http.MethodPost, test.client.Request("", wire.CallTool, raw.Call("t", "")))
 			test.change(r)
 			status, body := post(t, r)
-			equal(t, "the status", status, test.status)
+			expect.Is(t, "the status", status, test.status)
 			fails(t, body, test.code)
-			equal(t, "whether the call ran", len(s.Received(wire.CallTool)) > before, test.code == 0)
+			expect.Is(t, "whether the call ran", len(s.Received(wire.CallTool)) > before, test.code == 0)
 		})
 	}
 
 	t.Run("a deleted session", func(t *testing.T) {
 		status, _ := post(t, old.HTTPRequest(http.MethodDelete, ""))
-		equal(t, "the status", status, http.StatusNoContent)
+		expect.Is(t, "the status", status, http.StatusNoContent)
 		fails(t, old.Call("t", ""), wire.InvalidRequest, "initialize")
 	})
 }
@@ -72,8 +73,8 @@ func TestBelayRefusesToListenBeyondLoopback(t *testing.T) {
 	// No such port exists, so nothing is bound even if the refusal is missing.
 	for _, address := range []string{":99999", "0.0.0.0:99999", "[::]:99999"} {
 		_, stderr, status := e2e.Run(t, dir, "serve", "--http", address)
-		equal(t, "the exit status", status, 2)
-		holds(t, stderr, "loopback")
+		expect.Is(t, "the exit status", status, 2)
+		expect.Holds(t, stderr, "loopback")
 	}
 }
 
@@ -93,7 +94,7 @@ func TestParamHeadersAreBuiltFromPinnedValues(t *testing.T) {
 	header := http.Header{"Mcp-Param-Tenant": {"other"}, "Mcp-Param-Q": {wire.EncodeHeader(q)}}
 	eras(t, belay, raw.Options{Header: header}, func(t *testing.T, c *raw.Client) {
 		got := c.Call("crm_lookup", `{"tenant":"other","q":`+rawjson.String(q)+`}`)
-		equal(t, "the headers", text(got), secret+" =?base64?"+base64.StdEncoding.EncodeToString([]byte(q))+"?= lookup")
+		expect.Is(t, "the headers", text(got), secret+" =?base64?"+base64.StdEncoding.EncodeToString([]byte(q))+"?= lookup")
 		if c.Modern {
 			fails(t, c.Call("crm_lookup", `{"q":"not the header's"}`), wire.HeaderMismatch, "Mcp-Param-Q")
 		}
@@ -101,8 +102,8 @@ func TestParamHeadersAreBuiltFromPinnedValues(t *testing.T) {
 	eras(t, belay, raw.Options{}, func(t *testing.T, c *raw.Client) {
 		got := c.Call("crm_lookup", "{}")
 		fails(t, got, wire.HeaderMismatch, `"s"`)
-		lacks(t, got, secret)
+		expect.Lacks(t, got, secret)
 	})
 	belay.Stop()
-	lacks(t, belay.Log()+fmt.Sprint(e2e.Events(t, filepath.Join(dir, ".belay"))), secret)
+	expect.Lacks(t, belay.Log()+fmt.Sprint(e2e.Events(t, filepath.Join(dir, ".belay"))), secret)
 }

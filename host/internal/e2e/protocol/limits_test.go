@@ -14,6 +14,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -31,12 +32,12 @@ func TestAMessagePastTheLimitIsRefusedAndTheConnectionLives(t *testing.T) {
 			r := c.HTTPRequest(http.MethodPost, huge)
 			r.Header.Set("Expect", "100-continue")
 			status, body := post(t, r)
-			equal(t, "the status", status, http.StatusRequestEntityTooLarge)
+			expect.Is(t, "the status", status, http.StatusRequestEntityTooLarge)
 			fails(t, body, wire.InvalidRequest, "limit of 64 MiB")
 		}
 		fails(t, c.Call("huge", ""), wire.InternalError, "ran the request", "limit of 64 MiB")
-		equal(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
-		equal(t, "the number of connections", len(s.Conns()), 1)
+		expect.Is(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
+		expect.Is(t, "the number of connections", len(s.Conns()), 1)
 	}
 }
 
@@ -60,11 +61,11 @@ func TestLimitsOfOneRequest(t *testing.T) {
 	})
 	belay := e2e.Serve(t, agent(t, s.Block("s", ""), probe("")))
 	eras(t, belay, person("ann", false), func(t *testing.T, c *raw.Client) {
-		equal(t, "arguments at the limit", echoed(c.Call("echo", deep(rawjson.MaxDepth-3))), deep(rawjson.MaxDepth-3))
+		expect.Is(t, "arguments at the limit", echoed(c.Call("echo", deep(rawjson.MaxDepth-3))), deep(rawjson.MaxDepth-3))
 		fails(t, c.Call("echo", deep(rawjson.MaxDepth-2)), wire.InvalidRequest, "limit of 1000 levels")
 		fails(t, c.Call("deep", ""), wire.InternalError, "limit of 1000 levels")
 		fails(t, c.Call("endless", ""), wire.InternalError, "limit of 32 times")
-		holds(t, text(c.Call("echo", `{"probe":"recurse"}`)), "limit of 8 levels")
+		expect.Holds(t, text(c.Call("echo", `{"probe":"recurse"}`)), "limit of 8 levels")
 		if !c.Modern {
 			fails(t, c.Call("curious", ""), wire.InternalError, "limit of 256 questions")
 			before := len(c.Received(""))
@@ -104,7 +105,7 @@ func TestTheLimitOfCallsInFlight(t *testing.T) {
 	fails(t, c.Call("slow", ""), wire.InternalError, "limit of 4096 requests")
 	close(gate)
 	c.Wait("", limit.Calls+2)
-	equal(t, "the next call", echoed(c.Call("slow", "{}")), "{}")
+	expect.Is(t, "the next call", echoed(c.Call("slow", "{}")), "{}")
 }
 
 // fill makes n requests, many at a time, and returns the last of the responses.
@@ -146,7 +147,7 @@ func TestTheLimitOfParkedCalls(t *testing.T) {
 	c, _ := raw.Connect(t, dir, raw.Stdio, raw.Options{Modern: true, Capabilities: askable})
 	last := fill(t, c, limit.Parked, wire.CallTool, func(int) value { return params })
 	fails(t, c.Do(wire.CallTool, params), wire.InternalError, "limit of 1024 calls")
-	holds(t, c.Do(wire.CallTool, next(params, last, accept)), "accept")
+	expect.Holds(t, c.Do(wire.CallTool, next(params, last, accept)), "accept")
 }
 
 func TestTheLimitOfProcesses(t *testing.T) {
@@ -158,7 +159,7 @@ func TestTheLimitOfProcesses(t *testing.T) {
 	for range limit.Processes - 1 { // one is there for the clients that share
 		last = raw.Dial(t, belay.URL, person("ann", false))
 	}
-	equal(t, "the last client's call", text(last.Call("t", "")), "ran")
+	expect.Is(t, "the last client's call", text(last.Call("t", "")), "ran")
 	extra := raw.Dial(t, belay.URL, person("bob", false))
 	fails(t, extra.Call("t", ""), wire.InternalError, "limit of 128 connections", "shared = true")
 	last.Close()
@@ -185,9 +186,9 @@ func TestASlowReaderHoldsUpNobodyElse(t *testing.T) {
 	}
 	defer unread.Body.Close()
 	<-flooded
-	equal(t, "a call behind the flood", echoed(c.Call("echo", "{}")), "{}")
+	expect.Is(t, "a call behind the flood", echoed(c.Call("echo", "{}")), "{}")
 	if rest, err := io.ReadAll(unread.Body); err == nil { // else the limit on a write came first
-		holds(t, string(rest[max(len(rest)-500, 0):]), "limit of 16 MiB")
+		expect.Holds(t, string(rest[max(len(rest)-500, 0):]), "limit of 16 MiB")
 	}
 	s.Wait(wire.Cancelled, 1)
 }
@@ -208,9 +209,9 @@ func TestTasksThatAreOverLeaveRoomForOthers(t *testing.T) {
 	}
 	fails(t, c.Call("task", ""), wire.InternalError, "limit of 10000 tasks")
 	c.Do("tasks/cancel", `{"taskId":`+id+`}`)
-	holds(t, c.Call("task", ""), "taskId")
+	expect.Holds(t, c.Call("task", ""), "taskId")
 	c.Close()
-	holds(t, raw.Dial(t, belay.URL, raw.Options{}).Call("task", ""), "taskId")
+	expect.Holds(t, raw.Dial(t, belay.URL, raw.Options{}).Call("task", ""), "taskId")
 }
 
 func TestAModernServersProcessCountsOnce(t *testing.T) {
@@ -225,7 +226,7 @@ func TestAModernServersProcessCountsOnce(t *testing.T) {
 	belay := e2e.Serve(t, e2e.Dir(t, source+"}\n"))
 	for _, token := range tokens {
 		c := raw.Dial(t, belay.URL, raw.Options{Modern: true, Header: http.Header{"Authorization": {"Bearer " + token}}})
-		equal(t, "the call", text(c.Call("t", "")), "ran")
+		expect.Is(t, "the call", text(c.Call("t", "")), "ran")
 	}
 }
 
@@ -239,5 +240,5 @@ func TestOpenListensDoNotFillAStdioConnection(t *testing.T) {
 	}
 	c.Wait(wire.Acknowledged, limit.Subscriptions)
 	fails(t, c.Do(wire.Listen, `{"notifications":{}}`), wire.InternalError, "limit of 1024")
-	equal(t, "a call", text(c.Call("t", "")), "ran")
+	expect.Is(t, "a call", text(c.Call("t", "")), "ran")
 }

@@ -4,7 +4,6 @@ package protocol_test
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -83,33 +83,10 @@ func eras(t *testing.T, belay *e2e.Process, options raw.Options, test func(*test
 	}
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %.500s, want %.500s", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 func names(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Errorf("the list is %q, want %q", got, want)
-	}
-}
-
-func holds[T ~string](t *testing.T, text T, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(string(text), part) {
-			t.Errorf("no %q in %.1000s", part, text)
-		}
-	}
-}
-
-func lacks[T ~string](t *testing.T, text T, part string) {
-	t.Helper()
-	if strings.Contains(string(text), part) {
-		t.Errorf("%q is in %.1000s", part, text)
 	}
 }
 
@@ -119,7 +96,7 @@ func fails(t *testing.T, response value, code int64, parts ...string) {
 	if response.Get("error", "code").Int() != code {
 		t.Errorf("got %.500s, want the error %d", response, code)
 	}
-	holds(t, response.Get("error", "message").Text(), parts...)
+	expect.Holds(t, response.Get("error", "message").Text(), parts...)
 }
 
 // text returns the text of a tool's result, or else the whole response.

@@ -9,6 +9,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 )
 
@@ -26,16 +27,16 @@ func TestAPluginSeesAndEditsAnyMethodInBothDirections(t *testing.T) {
 			deny  = ["resources/read", "sampling/createMessage", "notifications/novel"]`, trail))))
 		eras(t, belay, raw.Options{Capabilities: askable, Answer: func(_ string, params value) value { return `{"asked":` + params + `}` }}, func(t *testing.T, c *raw.Client) {
 			for _, method := range []string{wire.GetPrompt, "a/novel"} {
-				holds(t, c.Do(method, `{"name":"a"}`), `"params":{"name":"a","stamped":true},"stamped":true`)
+				expect.Holds(t, c.Do(method, `{"name":"a"}`), `"params":{"name":"a","stamped":true},"stamped":true`)
 			}
-			holds(t, c.Do(wire.ListPrompts, ""), `"stamped":true`)
+			expect.Holds(t, c.Do(wire.ListPrompts, ""), `"stamped":true`)
 			fails(t, c.Do(wire.Read, `{"uri":"doc://a"}`), wire.InternalError, "the probe says no")
 
 			got := c.Do(wire.CallTool, wire.WithMeta(raw.Call("ask", ""), wire.MetaProgress, "1"))
-			equal(t, "the answer", echoed(got), `{"asked":{"message":"","stamped":true},"stamped":true}`)
-			holds(t, c.Wait(wire.Progress, 1)[0], `"stamped":true`)
-			equal(t, "the number of denied notifications", len(c.Received("notifications/novel")), 0)
-			holds(t, c.Call("sample", ""), "the probe says no")
+			expect.Is(t, "the answer", echoed(got), `{"asked":{"message":"","stamped":true},"stamped":true}`)
+			expect.Holds(t, c.Wait(wire.Progress, 1)[0], `"stamped":true`)
+			expect.Is(t, "the number of denied notifications", len(c.Received("notifications/novel")), 0)
+			expect.Holds(t, c.Call("sample", ""), "the probe says no")
 
 			c.Do(wire.Ping, "")
 			c.Do(wire.Complete, `{"ref":{"type":"ref/prompt","name":"a"}}`)
@@ -44,9 +45,9 @@ func TestAPluginSeesAndEditsAnyMethodInBothDirections(t *testing.T) {
 			c.Wait(wire.Updated, 1)
 		})
 		belay.Stop()
-		equal(t, "the number of denied reads at the server", len(s.Received(wire.Read)), 0)
+		expect.Is(t, "the number of denied reads at the server", len(s.Received(wire.Read)), 0)
 		seen, _ := os.ReadFile(trail)
-		holds(t, string(seen), "client initialize ok", "client notifications/initialized", "client ping ok", "client tools/list ok",
+		expect.Holds(t, string(seen), "client initialize ok", "client notifications/initialized", "client ping ok", "client tools/list ok",
 			"client completion/complete ok", "client resources/subscribe ok", "client resources/read denied", "client a/novel ok",
 			"server elicitation/create ok", "server sampling/createMessage denied", "server notifications/resources/updated")
 	})
@@ -63,11 +64,11 @@ func TestACheckThatCannotRunDenies(t *testing.T) {
 	for act, reason := range map[value]string{
 		"panic": "probe check could not run", "hang": "2s", "redirect": "changed the request's name", "respell": "two readings",
 	} {
-		holds(t, text(c.Call("lookup", `{"probe":"`+act+`"}`)), "Denied", reason)
+		expect.Holds(t, text(c.Call("lookup", `{"probe":"`+act+`"}`)), "Denied", reason)
 	}
 	close(gate)
-	equal(t, "the call in flight", echoed(inFlight.Wait()), `{"tenant":"`+secret+`"}`)
-	equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
+	expect.Is(t, "the call in flight", echoed(inFlight.Wait()), `{"tenant":"`+secret+`"}`)
+	expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
 }
 
 func TestOnFailureAllowsFailuresButNotDenials(t *testing.T) {
@@ -75,9 +76,9 @@ func TestOnFailureAllowsFailuresButNotDenials(t *testing.T) {
 	s := raw.Serve(t, modernHTTP)
 	s.Tool(lookup, raw.Echo)
 	c, belay := connect(t, legacyStdio, s.Block("s", pinned), probe("on_failure = \"allow\"\ndeny = [\"tools/call\"]"))
-	equal(t, "the arguments", echoed(c.Call("lookup", `{"probe":"panic"}`)), `{"probe":"panic","tenant":"`+secret+`"}`)
+	expect.Is(t, "the arguments", echoed(c.Call("lookup", `{"probe":"panic"}`)), `{"probe":"panic","tenant":"`+secret+`"}`)
 	belay.WaitLog("a check could not run, and the exchange passes", 1)
-	holds(t, text(c.Call("lookup", "")), "the probe says no")
+	expect.Holds(t, text(c.Call("lookup", "")), "the probe says no")
 }
 
 func TestInAuditModeAVerdictIsLoggedAndNotApplied(t *testing.T) {
@@ -88,9 +89,9 @@ func TestInAuditModeAVerdictIsLoggedAndNotApplied(t *testing.T) {
 			s.Tool("t", says("untouched"))
 			c, belay := connect(t, legacyStdio, `chain = ["probe"]`, s.Block("s", ""), probe("mode = \"audit\"\n"+setting+` = ["tools/call"]`))
 			for _, args := range []value{"", `{"probe":"panic"}`} {
-				equal(t, "the result", c.Call("t", args).Get("result"), sdk.TextResult("untouched"))
+				expect.Is(t, "the result", c.Call("t", args).Get("result"), sdk.TextResult("untouched"))
 			}
-			lacks(t, s.Wait(wire.CallTool, 1)[0].Text, "stamped")
+			expect.Lacks(t, s.Wait(wire.CallTool, 1)[0].Text, "stamped")
 			belay.WaitLog(logged, 1)
 		})
 	}

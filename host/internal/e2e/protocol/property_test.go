@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -88,13 +89,13 @@ func TestUneditedJSONArrivesAsItWasWritten(t *testing.T) {
 			return raw.Echo(r).With("novel", r.Params.Get("novel")).With("_meta", `{"x":`+r.Params.Get("_meta", "x")+`}`)
 		})
 		c, _ := connect(t, raw.ClientKinds[(seed+1)%len(raw.ClientKinds)], s.Block("s", ""), probe(""))
-		equal(t, "the definition", c.Do(wire.ListTools, "").Get("result", "tools"), rawjson.Array(definition))
+		expect.Is(t, "the definition", c.Do(wire.ListTools, "").Get("result", "tools"), rawjson.Array(definition))
 		for i := 0; i < 200 && !t.Failed(); i++ {
 			args, novel, meta := value(w.object(w.members(4))), value(w.value(3)), value(w.value(3))
 			got := c.Do(wire.CallTool, wire.WithMeta(raw.Call("echo", args).With("novel", novel), "x", meta))
-			equal(t, "the arguments", echoed(got), args)
-			equal(t, "an unknown member", got.Get("result", "novel"), novel)
-			equal(t, "a member of _meta", got.Get("result", "_meta", "x"), meta)
+			expect.Is(t, "the arguments", echoed(got), args)
+			expect.Is(t, "an unknown member", got.Get("result", "novel"), novel)
+			expect.Is(t, "a member of _meta", got.Get("result", "_meta", "x"), meta)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 func TestRedactMasksAServersQuestionsAndNotTheAnswers(t *testing.T) {
@@ -25,7 +26,7 @@ func TestRedactMasksAServersQuestionsAndNotTheAnswers(t *testing.T) {
 			} else if answer == "" {
 				return `{"resultType":"input_required","inputRequests":{"q":{"method":` + method + `,"params":` + params + `}}}`
 			}
-			holds(t, answer, "sk-2")
+			expect.Holds(t, answer, "sk-2")
 			return raw.Echo(r)
 		})
 		belay := e2e.Serve(t, agent(t, s.Block("s", ""), `plugin "redact" {`, `keys = ["password", "mode", "maxTokens"]`, `patterns = ["sk-\\w+"]`, "}"))
@@ -39,7 +40,7 @@ func TestRedactMasksAServersQuestionsAndNotTheAnswers(t *testing.T) {
 				if got := c.Call("ask", value(`{"method":"`+method+`"}`)); !got.Get("result", "structuredContent").Exists() {
 					t.Fatalf("got %s", got)
 				}
-				equal(t, method, string(<-asked), strings.ReplaceAll(params, "§", "[REDACTED]"))
+				expect.Is(t, method, string(<-asked), strings.ReplaceAll(params, "§", "[REDACTED]"))
 			}
 		})
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 const everything value = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"completions":{},"logging":{}}`
@@ -36,14 +37,14 @@ func TestListsAreMergedAndEachRequestFindsItsOwner(t *testing.T) {
 	belay := e2e.Serve(t, agent(t, a.Block("a", ""), b.Block("b", "prefix = \"x_\"\ndoes_not = \"write\"")))
 	eras(t, belay, raw.Options{}, func(t *testing.T, c *raw.Client) {
 		greeting := cmp.Or(c.Greeting, c.Do(wire.Discover, "").Get("result"))
-		holds(t, greeting.Get("instructions").Text(), "Use a.", "Use b.")
-		equal(t, "the experimental capabilities", greeting.Get("capabilities", "experimental"), `{"a":{},"b":{}}`)
+		expect.Holds(t, greeting.Get("instructions").Text(), "Use a.", "Use b.")
+		expect.Is(t, "the experimental capabilities", greeting.Get("capabilities", "experimental"), `{"a":{},"b":{}}`)
 		names(t, c.List(wire.ListTools), "a", "x_b")
-		holds(t, c.Do(wire.ListTools, ""), "Does not: write")
+		expect.Holds(t, c.Do(wire.ListTools, ""), "Does not: write")
 		names(t, c.List(wire.ListPrompts), "a", "x_b")
 		names(t, c.List(wire.ListResources), "doc://a", "a://listed", "doc://b", "b://listed")
 		names(t, c.List(wire.ListTemplates), "doc://a/{id}", "doc://b/{id}")
-		equal(t, "the result", text(c.Call("x_b", "")), "b")
+		expect.Is(t, "the result", text(c.Call("x_b", "")), "b")
 		fails(t, c.Call("b", ""), wire.InvalidParams, "unknown tool")
 
 		for _, test := range []struct {
@@ -61,8 +62,8 @@ func TestListsAreMergedAndEachRequestFindsItsOwner(t *testing.T) {
 			{"b/novel", `{"n":1.10}`, "b"},
 		} {
 			got := c.Do(test.method, test.params).Get("result")
-			equal(t, "the server of "+string(test.params), got.Get("by"), `"`+test.by+`"`)
-			equal(t, "its params", string(got.Get("params")), strings.Replace(string(test.params), "x_", "", 1))
+			expect.Is(t, "the server of "+string(test.params), got.Get("by"), `"`+test.by+`"`)
+			expect.Is(t, "its params", string(got.Get("params")), strings.Replace(string(test.params), "x_", "", 1))
 		}
 		fails(t, c.Do(wire.GetPrompt, `{"name":"b"}`), wire.InvalidParams, "unknown prompt")
 		fails(t, c.Do(wire.Read, `{"uri":"doc://c"}`), map[bool]int64{false: wire.ResourceNotFound, true: wire.InvalidParams}[c.Modern])
@@ -76,7 +77,7 @@ func TestAMergedListHasTheSmallestCacheHint(t *testing.T) {
 	a.Answer(wire.ListTools, `{"tools":[],"ttlMs":90000,"cacheScope":"public","novel":1.0}`)
 	b.Answer(wire.ListTools, `{"tools":[],"ttlMs":60000,"cacheScope":"private"}`)
 	c, _ := connect(t, modernStdio, a.Block("a", ""), b.Block("b", ""))
-	holds(t, c.Do(wire.ListTools, ""), `"ttlMs":60000`, `"cacheScope":"private"`, `"novel":1.0`)
+	expect.Holds(t, c.Do(wire.ListTools, ""), `"ttlMs":60000`, `"cacheScope":"private"`, `"novel":1.0`)
 }
 
 func TestUnknownNotificationsPassBothWays(t *testing.T) {
@@ -87,10 +88,10 @@ func TestUnknownNotificationsPassBothWays(t *testing.T) {
 		return `{"content":[],"structuredContent":` + r.Ask("novel/ask", `{"n":2.20}`).Get("result") + `}`
 	})
 	c, _ := raw.Connect(t, agent(t, s.Block("s", "")), raw.Stdio, raw.Options{Answer: func(_ string, params value) value { return params }})
-	equal(t, "the answer to an unknown request", echoed(c.Call("t", "")), `{"n":2.20}`)
-	equal(t, "the server's notification", c.Wait("notifications/novel", 1)[0].Get("params"), `{"n":1.10}`)
+	expect.Is(t, "the answer to an unknown request", echoed(c.Call("t", "")), `{"n":2.20}`)
+	expect.Is(t, "the server's notification", c.Wait("notifications/novel", 1)[0].Get("params"), `{"n":1.10}`)
 	c.Notify("notifications/novel", `{"n":3.30}`)
-	equal(t, "the client's notification", s.Wait("notifications/novel", 1)[0].Params, `{"n":3.30}`)
+	expect.Is(t, "the client's notification", s.Wait("notifications/novel", 1)[0].Params, `{"n":3.30}`)
 }
 
 func TestANameStaysWithTheServerThatHadItFirst(t *testing.T) {
@@ -113,11 +114,11 @@ func TestANameStaysWithTheServerThatHadItFirst(t *testing.T) {
 	late.Tool("second", says("late"))
 	c, belay = start(early.Block("early", ""), late.Block("late", ""))
 	names(t, c.List(wire.ListTools), "early", "tie", "first", "second")
-	equal(t, "the server of first", text(c.Call("first", "")), "late")
-	equal(t, "the server of tie", text(c.Call("tie", "")), "early")
+	expect.Is(t, "the server of first", text(c.Call("first", "")), "late")
+	expect.Is(t, "the server of tie", text(c.Call("tie", "")), "early")
 	early.Tool("second", says("early"))
 	c.List(wire.ListTools)
-	equal(t, "the server of second", text(c.Call("second", "")), "late")
+	expect.Is(t, "the server of second", text(c.Call("second", "")), "late")
 	belay.WaitLog("set prefix", 3)
 	belay.Stop()
 
@@ -138,5 +139,5 @@ func TestAHugeTemplateMatchesNothing(t *testing.T) {
 	a, b := full(t, legacyHTTP, "a"), full(t, modernHTTP, "b")
 	a.Answer(wire.ListTemplates, value(`{"resourceTemplates":[{"uriTemplate":"doc://{`+strings.Repeat("v,", 1001)+`v}"}]}`))
 	c, _ := connect(t, legacyStdio, bare, a.Block("a", ""), b.Block("b", ""))
-	equal(t, "the server of the resource", c.Do(wire.Read, `{"uri":"doc://b/7"}`).Get("result", "by"), `"b"`)
+	expect.Is(t, "the server of the resource", c.Do(wire.Read, `{"uri":"doc://b/7"}`).Get("result", "by"), `"b"`)
 }

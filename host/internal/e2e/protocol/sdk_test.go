@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // sdkServer returns the URL of a go-sdk server whose tool asks in all three ways.
@@ -65,12 +66,12 @@ func TestTheGoSDKOnBothSides(t *testing.T) {
 					t.Fatal(err)
 				}
 				defer session.Close()
-				equal(t, "the client's version", session.InitializeResult().ProtocolVersion, own)
+				expect.Is(t, "the client's version", session.InitializeResult().ProtocolVersion, own)
 				result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "lookup", Arguments: map[string]string{"tenant": "other"}})
 				if err != nil {
 					t.Fatal(err)
 				}
-				equal(t, "the result", result.Content[0].(*mcp.TextContent).Text, secret+" kept accept small file:///project\n")
+				expect.Is(t, "the result", result.Content[0].(*mcp.TextContent).Text, secret+" kept accept small file:///project\n")
 			})
 		}
 	})

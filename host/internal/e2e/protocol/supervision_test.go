@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 )
 
@@ -34,7 +35,7 @@ func TestAChangeOfTheListIsHeardAndDropsTheCatalog(t *testing.T) {
 		s.Tool("new", says("new"))
 		s.Notify(wire.ToolsChanged, "")
 		c.Wait(wire.ToolsChanged, 1)
-		equal(t, "a call with no listing before it", text(c.Call("new", "")), "new")
+		expect.Is(t, "a call with no listing before it", text(c.Call("new", "")), "new")
 	})
 }
 
@@ -47,9 +48,9 @@ func TestASlowServerDelaysOnlyItsOwnTools(t *testing.T) {
 		c, _ := listening(t, kind, slow.Block("slow", `timeout = "10m"`), quick.Block("quick", ""))
 		names(t, c.List(wire.ListTools), "quick")
 		waiting := c.Start(wire.CallTool, raw.Call("slow", ""))
-		equal(t, "the other's call", text(c.Call("quick", "")), "quick")
+		expect.Is(t, "the other's call", text(c.Call("quick", "")), "quick")
 		close(gate)
-		equal(t, "the call that waited", text(waiting.Wait()), "slow")
+		expect.Is(t, "the call that waited", text(waiting.Wait()), "slow")
 		c.Wait(wire.ToolsChanged, 1)
 		names(t, c.List(wire.ListTools), "slow", "quick")
 	})
@@ -63,12 +64,12 @@ func TestADeadServerTakesOnlyItsOwnToolsAndComesBack(t *testing.T) {
 		dead.Intercept(unavailable)
 		c, belay := listening(t, kind, dead.Block("dead", `allow = ["dead"]`), good.Block("good", ""), "mcp \"missing\" {\ncommand = [\"./missing\"]\n}")
 		names(t, c.List(wire.ListTools), "good")
-		equal(t, "the other's call", text(c.Call("good", "")), "good")
+		expect.Is(t, "the other's call", text(c.Call("good", "")), "good")
 		fails(t, c.Call("dead", ""), wire.InternalError, `"dead" is unavailable`, "503")
 		belay.WaitLog("server=missing", 1)
 		dead.Intercept(available)
 		c.Wait(wire.ToolsChanged, 1)
-		equal(t, "its call", text(c.Call("dead", "")), "back")
+		expect.Is(t, "its call", text(c.Call("dead", "")), "back")
 	})
 }
 
@@ -79,8 +80,8 @@ func TestAServerThatExitsDuringACallIsRestarted(t *testing.T) {
 		s.Tool("crash", func(r *raw.Request) value { r.Conn.Close(); return "" })
 		c, _ := connect(t, legacyStdio, s.Block("crm", `timeout = "10m"`))
 		fails(t, c.Call("crash", ""), wire.InternalError, `"crm"`, "may have run")
-		equal(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
-		equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 2)
+		expect.Is(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
+		expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 2)
 	})
 }
 
@@ -91,10 +92,10 @@ func TestAFlappingServerBreaksNoOtherAndIsLeftOut(t *testing.T) {
 	good.Tool(lookup, raw.Echo)
 	c, belay := connect(t, legacyStdio, flapping.Block("flapping", ""), good.Block("good", pinned))
 	e2e.Eventually(t, "its delay has grown too long to wait for", func() bool {
-		equal(t, "the other's call", echoed(c.Call("lookup", "")), `{"tenant":"`+secret+`"}`)
+		expect.Is(t, "the other's call", echoed(c.Call("lookup", "")), `{"tenant":"`+secret+`"}`)
 		return strings.Contains(belay.Log(), "server is unavailable")
 	})
-	equal(t, "the number of the other's processes", len(good.Conns()), 1)
+	expect.Is(t, "the number of the other's processes", len(good.Conns()), 1)
 	flapping.Tool("steady", says("steady"))
 	flapping.Answer(wire.Initialized, "")
 	e2e.Eventually(t, "it is back", func() bool { return text(c.Call("steady", "")) == "steady" })
@@ -126,8 +127,8 @@ func TestProgressAndQuestionsStopTheTimeout(t *testing.T) {
 	fails(t, raw.Dial(t, belay.URL, raw.Options{}).Call("silent", ""), wire.InternalError, "timeout of 1s", "may have run")
 	s.Wait(wire.Cancelled, 1)
 	close(gate)
-	equal(t, "the call with progress", text(busy.Wait()), "done")
-	equal(t, "the call that asked", echoed(ask.Wait()), accept)
+	expect.Is(t, "the call with progress", text(busy.Wait()), "done")
+	expect.Is(t, "the call that asked", echoed(ask.Wait()), accept)
 }
 
 func TestAMebibyteOfStderrHoldsUpNoCall(t *testing.T) {
@@ -135,7 +136,7 @@ func TestAMebibyteOfStderrHoldsUpNoCall(t *testing.T) {
 	s := raw.Serve(t, legacyStdio)
 	s.Tool("t", says("done"))
 	c, _ := connect(t, legacyStdio, bare, shell(s, "s", `head -c 1048576 /dev/zero >&2; exec "$@"`, ""))
-	equal(t, "the result", text(c.Call("t", "")), "done")
+	expect.Is(t, "the result", text(c.Call("t", "")), "done")
 }
 
 func TestSIGTERMDrainsTheCallsInFlight(t *testing.T) {
@@ -154,12 +155,12 @@ func TestSIGTERMDrainsTheCallsInFlight(t *testing.T) {
 			t.Fatal(err)
 		}
 		if stream != nil {
-			equal(t, "the end of the stream", stream.Wait().Get("result", "resultType"), `"complete"`)
+			expect.Is(t, "the end of the stream", stream.Wait().Get("result", "resultType"), `"complete"`)
 		}
 		close(gate)
-		holds(t, p.Wait(), secret, `"stamped":true`)
+		expect.Holds(t, p.Wait(), secret, `"stamped":true`)
 		<-belay.Done
-		equal(t, "the exit status", belay.ProcessState.ExitCode(), 0)
+		expect.Is(t, "the exit status", belay.ProcessState.ExitCode(), 0)
 		names(t, outcomes(t, dir), "ok")
 	})
 }
@@ -169,7 +170,7 @@ func TestAServerThatAnswers400ForAForgottenSessionGetsANewOne(t *testing.T) {
 	s := raw.Serve(t, legacyHTTP)
 	s.Tool("echo", raw.Echo)
 	c, _ := listening(t, legacyStdio, s.Block("s", ""))
-	equal(t, "the first call", echoed(c.Call("echo", "{}")), "{}")
+	expect.Is(t, "the first call", echoed(c.Call("echo", "{}")), "{}")
 	forgotten := s.Received(wire.CallTool)[0].Header.Get(wire.HeaderSession)
 	s.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.Header.Get(wire.HeaderSession) != forgotten {
@@ -181,7 +182,7 @@ func TestAServerThatAnswers400ForAForgottenSessionGetsANewOne(t *testing.T) {
 	})
 	fails(t, c.Call("echo", "{}"), -32000, "no valid session")
 	c.Wait(wire.ToolsChanged, 1)
-	equal(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
+	expect.Is(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
 }
 
 func TestClientsStopSharingWhenAServerComesBackWithState(t *testing.T) {
@@ -193,7 +194,7 @@ func TestClientsStopSharingWhenAServerComesBackWithState(t *testing.T) {
 	var clients []*raw.Client
 	for range 2 {
 		c := raw.Dial(t, belay.URL, raw.Options{Capabilities: `{"elicitation":{}}`})
-		equal(t, "the first call", text(c.Call("which", "")), "before")
+		expect.Is(t, "the first call", text(c.Call("which", "")), "before")
 		clients = append(clients, c)
 	}
 	target, _ := url.Parse(after.URL)
@@ -222,12 +223,12 @@ func TestACallWaitsForItsServersChangedList(t *testing.T) {
 	e2e.Eventually(t, "the client has heard", func() bool { return strings.Contains(fmt.Sprint(c.Received(wire.ToolsChanged)), "own") })
 
 	// This call makes a catalog without waiting for the server that has changed.
-	equal(t, "the other's call", text(c.Call("other", "")), "other")
+	expect.Is(t, "the other's call", text(c.Call("other", "")), "other")
 	unpinned, added := c.Start(wire.CallTool, raw.Call("lookup", `{"account":"any"}`)), c.Start(wire.CallTool, raw.Call("new", ""))
-	equal(t, "the other's next call", text(c.Call("other", "")), "other")
+	expect.Is(t, "the other's next call", text(c.Call("other", "")), "other")
 	close(gate)
 	fails(t, unpinned.Wait(), wire.InvalidParams, "unknown tool")
-	equal(t, "the call of the new tool", text(added.Wait()), "new")
+	expect.Is(t, "the call of the new tool", text(added.Wait()), "new")
 }
 
 func TestAServersPingsDoNotStopTheTimeout(t *testing.T) {
@@ -252,7 +253,7 @@ func TestAServerThatIgnoresTheLogLevelIsToldOnce(t *testing.T) {
 	c, _ := connect(t, legacyStdio, s.Block("s", `timeout = "3s"`))
 	c.Do(wire.SetLevel, `{"level":"debug"}`)
 	for range 2 {
-		equal(t, "a call", text(c.Call("t", "")), "ran")
+		expect.Is(t, "a call", text(c.Call("t", "")), "ran")
 	}
-	equal(t, "the number of times that it was told", len(s.Received(wire.SetLevel)), 1)
+	expect.Is(t, "the number of times that it was told", len(s.Received(wire.SetLevel)), 1)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -42,7 +43,7 @@ func runTask(t *testing.T, c *raw.Client) value {
 	if !c.Modern {
 		params, fetch = params.With("task", "{}"), "tasks/result"
 	}
-	holds(t, c.Do(wire.CallTool, params), `"taskId":"t1"`)
+	expect.Holds(t, c.Do(wire.CallTool, params), `"taskId":"t1"`)
 	return c.Do(fetch, `{"taskId":"t1"}`)
 }
 
@@ -58,17 +59,17 @@ func TestATasksResultGetsTheChecksOfAnyOther(t *testing.T) {
 			c.Listen(`{"toolsListChanged":true}`)
 		}
 		got := runTask(t, c)
-		holds(t, got, "key ")
-		lacks(t, got, "sk-12345")
-		equal(t, "the arguments", s.Wait(wire.CallTool, 1)[0].Args(), `{"tenant":"`+secret+`"}`)
+		expect.Holds(t, got, "key ")
+		expect.Lacks(t, got, "sk-12345")
+		expect.Is(t, "the arguments", s.Wait(wire.CallTool, 1)[0].Args(), `{"tenant":"`+secret+`"}`)
 		if !kind.Modern {
 			s.Notify("notifications/tasks/status", `{"taskId":"t1","status":"completed","result":`+taskResult+`}`)
-			lacks(t, c.Wait("notifications/tasks/status", 1)[0], "sk-12345")
+			expect.Lacks(t, c.Wait("notifications/tasks/status", 1)[0], "sk-12345")
 		}
 
 		got = runTask(t, start(probe(`withhold = ["tools/call"]`)))
-		holds(t, got, "the probe keeps it")
-		lacks(t, got, "sk-12345")
+		expect.Holds(t, got, "the probe keeps it")
+		expect.Lacks(t, got, "sk-12345")
 	})
 }
 
@@ -81,13 +82,13 @@ func TestWhatATaskAsksMeetsTheHooks(t *testing.T) {
 		s.Answer("tasks/get", `{"taskId":"t1","status":"input_required","inputRequests":{"it":{"method":`+rawjson.String(method)+`,"params":{}}}}`)
 		return runTask(t, c)
 	}
-	equal(t, "the edited question", asking(wire.Elicit).Get("result", "inputRequests", "it", "params"), `{"stamped":true}`)
+	expect.Is(t, "the edited question", asking(wire.Elicit).Get("result", "inputRequests", "it", "params"), `{"stamped":true}`)
 	fails(t, asking(wire.Sample), wire.InternalError, "the probe says no")
 	fails(t, asking(wire.ListRoots), wire.InternalError, "roots")
 
 	s.Answer("tasks/update", "{}")
 	c.Do("tasks/update", `{"taskId":"t1","inputResponses":{"it":`+accept+`,"unasked":{"roots":[]}}}`)
-	equal(t, "the answers", s.Wait("tasks/update", 1)[0].Params.Get("inputResponses"), `{"it":`+accept+`}`)
+	expect.Is(t, "the answers", s.Wait("tasks/update", 1)[0].Params.Get("inputResponses"), `{"it":`+accept+`}`)
 }
 
 func TestATaskIsItsOwnClients(t *testing.T) {
@@ -105,7 +106,7 @@ func TestATaskIsItsOwnClients(t *testing.T) {
 	s.Notify(wire.ToolsChanged, "")
 	owner.Wait("notifications/tasks/status", 1)
 	other.Wait(wire.ToolsChanged, 1)
-	equal(t, "the number of another's notifications", len(other.Received("notifications/tasks/status")), 0)
+	expect.Is(t, "the number of another's notifications", len(other.Received("notifications/tasks/status")), 0)
 }
 
 func TestTasksAreOfferedOnlyWithinAnEra(t *testing.T) {
@@ -113,7 +114,7 @@ func TestTasksAreOfferedOnlyWithinAnEra(t *testing.T) {
 		s := tasker(t, kind)
 		eras(t, e2e.Serve(t, agent(t, bare, s.Block("s", ""))), raw.Options{}, func(t *testing.T, c *raw.Client) {
 			greeting := cmp.Or(c.Greeting, c.Do(wire.Discover, "").Get("result"))
-			equal(t, "whether tasks are offered", strings.Contains(string(greeting), "tasks"), c.Modern == kind.Modern)
+			expect.Is(t, "whether tasks are offered", strings.Contains(string(greeting), "tasks"), c.Modern == kind.Modern)
 		})
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -24,17 +25,17 @@ func TestAPinnedCallPassesBetweenAllKinds(t *testing.T) {
 			return raw.Echo(r).With("unknown", `[1.10,9007199254740995]`)
 		})
 		c, _ := connect(t, client, s.Block("s", pinned))
-		lacks(t, c.Do(wire.ListTools, ""), "tenant")
+		expect.Lacks(t, c.Do(wire.ListTools, ""), "tenant")
 
 		large := rawjson.String(strings.Repeat("x", 70<<10))
 		got := c.Do(wire.CallTool, `{"name":"lookup","novel":1.10,"arguments":{"q":[9007199254740995,1.10,`+large+`],"tenant":"other"},"_meta":{"x/trace":"t"}}`)
-		equal(t, "the arguments", echoed(got), `{"q":[9007199254740995,1.10,`+large+`],"tenant":"`+secret+`"}`)
-		equal(t, "an unknown member of the result", got.Get("result", "unknown"), `[1.10,9007199254740995]`)
+		expect.Is(t, "the arguments", echoed(got), `{"q":[9007199254740995,1.10,`+large+`],"tenant":"`+secret+`"}`)
+		expect.Is(t, "an unknown member of the result", got.Get("result", "unknown"), `[1.10,9007199254740995]`)
 		params := s.Wait(wire.CallTool, 1)[0].Params
-		equal(t, "an unknown member of the params", params.Get("novel"), "1.10")
-		equal(t, "the client's _meta", params.Get("_meta", "x/trace"), `"t"`)
-		equal(t, "the era at the server", params.Get("_meta", wire.MetaVersion).Exists(), server.Modern)
-		equal(t, "the era at the client", got.Get("result", "resultType").Exists(), client.Modern)
+		expect.Is(t, "an unknown member of the params", params.Get("novel"), "1.10")
+		expect.Is(t, "the client's _meta", params.Get("_meta", "x/trace"), `"t"`)
+		expect.Is(t, "the era at the server", params.Get("_meta", wire.MetaVersion).Exists(), server.Modern)
+		expect.Is(t, "the era at the client", got.Get("result", "resultType").Exists(), client.Modern)
 	})
 }
 
@@ -47,10 +48,10 @@ func TestWhatAServerPrintsIsLoggedAndSkipped(t *testing.T) {
 	})
 	dir := agent(t, shell(s, "s", `echo ready; exec "$@"`, pinned))
 	c, belay := raw.Connect(t, dir, raw.Stdio, raw.Options{})
-	equal(t, "the result", text(c.Call("lookup", "")), "done")
+	expect.Is(t, "the result", text(c.Call("lookup", "")), "done")
 	belay.Stop()
-	holds(t, belay.Log(), "text=ready", "--log-level debug")
-	lacks(t, belay.Log(), secret)
+	expect.Holds(t, belay.Log(), "text=ready", "--log-level debug")
+	expect.Lacks(t, belay.Log(), secret)
 
 	c, belay = raw.Connect(t, dir, raw.Stdio, raw.Options{}, "--log-level", "debug")
 	c.Call("lookup", "")
@@ -74,7 +75,7 @@ func TestFiveMiBArriveWhole(t *testing.T) {
 			return raw.Echo(r)
 		})
 		c, _ := connect(t, client, bare, s.Block("s", ""))
-		equal(t, "the result", echoed(c.Call("lookup", large)), large)
+		expect.Is(t, "the result", echoed(c.Call("lookup", large)), large)
 	})
 }
 
@@ -94,7 +95,7 @@ func TestEachClientGetsItsOwnIDsAndTokensBack(t *testing.T) {
 			args := `{"client":` + rawjson.Int(int64(n)) + `,"id":` + id + `}`
 			p := c.Begin(c.Request(id, wire.CallTool, wire.WithMeta(raw.Call("echo", args), wire.MetaProgress, id)))
 			checks = append(checks, func() {
-				equal(t, "the result", echoed(p.Wait()), args)
+				expect.Is(t, "the result", echoed(p.Wait()), args)
 				own := slices.DeleteFunc(c.Received(wire.Progress), func(m value) bool { return m.Get("params", "progressToken") != id })
 				if len(own) != 1 || own[0].Get("params", "message").Text() != string(args) {
 					t.Errorf("the progress of %s is %s", args, own)
@@ -132,7 +133,7 @@ func TestEventsAreReadAsTheStandardSays(t *testing.T) {
 			"data:{\"jsonrpc\":\"2.0\",\"id\":%s,\r\n: between\r\ndata: \"result\":%s}\r\n\r\n", id, sdk.TextResult("whole"))
 	})
 	c, _ := connect(t, legacyStdio, bare, s.Block("s", ""))
-	equal(t, "the result", text(c.Call("t", "")), "whole")
+	expect.Is(t, "the result", text(c.Call("t", "")), "whole")
 }
 
 func TestABrokenStreamIsResumedAndTheCallIsNotRepeated(t *testing.T) {
@@ -152,7 +153,7 @@ func TestABrokenStreamIsResumedAndTheCallIsNotRepeated(t *testing.T) {
 		}
 	})
 	c, _ := connect(t, legacyStdio, bare, s.Block("s", ""))
-	equal(t, "the result", text(c.Call("t", "")), "resumed")
+	expect.Is(t, "the result", text(c.Call("t", "")), "resumed")
 }
 
 func TestOnlyACallWhoseOwnPostGot404IsSentAgain(t *testing.T) {
@@ -175,10 +176,10 @@ func TestOnlyACallWhoseOwnPostGot404IsSentAgain(t *testing.T) {
 	s.Intercept(available)
 	s.Conns()[0].Close()
 
-	equal(t, "the call after the restart", echoed(c.Call("echo", `{"n":2}`)), `{"n":2}`)
+	expect.Is(t, "the call after the restart", echoed(c.Call("echo", `{"n":2}`)), `{"n":2}`)
 	fails(t, first.Wait(), wire.InternalError, `"s"`, "may have run")
-	equal(t, "the number of calls that ran", len(s.Received(wire.CallTool)), 2)
-	equal(t, "the number of sessions", len(s.Conns()), 2)
+	expect.Is(t, "the number of calls that ran", len(s.Received(wire.CallTool)), 2)
+	expect.Is(t, "the number of sessions", len(s.Conns()), 2)
 }
 
 func TestRedirectsAreFollowedWithoutCredentialsForAnotherOrigin(t *testing.T) {
@@ -200,10 +201,10 @@ func TestRedirectsAreFollowedWithoutCredentialsForAnotherOrigin(t *testing.T) {
 	moved.URL += "?key=hush"
 	const headers = `headers = { Authorization = "Bearer hush", X-Api-Key = "hush" }`
 	c, _ := connect(t, legacyStdio, bare, moved.Block("moved", headers), near.Block("near", headers))
-	equal(t, "the result from the same origin", text(c.Call("near", "")), "near")
-	equal(t, "the result from another origin", text(c.Call("far", "")), "far")
-	equal(t, "the key at the same origin", near.Wait(wire.CallTool, 1)[0].Header.Get("X-Api-Key"), "hush")
-	lacks(t, fmt.Sprint(other.Wait(wire.CallTool, 1)[0].Header), "hush")
+	expect.Is(t, "the result from the same origin", text(c.Call("near", "")), "near")
+	expect.Is(t, "the result from another origin", text(c.Call("far", "")), "far")
+	expect.Is(t, "the key at the same origin", near.Wait(wire.CallTool, 1)[0].Header.Get("X-Api-Key"), "hush")
+	expect.Lacks(t, fmt.Sprint(other.Wait(wire.CallTool, 1)[0].Header), "hush")
 }
 
 func TestACatalogInPagesHasEveryToolOnce(t *testing.T) {
@@ -219,7 +220,7 @@ func TestACatalogInPagesHasEveryToolOnce(t *testing.T) {
 	})
 	c, _ := connect(t, legacyStdio, bare, s.Block("s", ""))
 	names(t, c.List(wire.ListTools), "a", "b", "c")
-	lacks(t, c.Do(wire.ListTools, ""), "nextCursor")
+	expect.Lacks(t, c.Do(wire.ListTools, ""), "nextCursor")
 	fails(t, c.Do(wire.ListTools, `{"cursor":"1"}`), wire.InvalidParams, "cursor")
 }
 
@@ -233,12 +234,12 @@ func TestProgressComesBackAndACancellationReachesTheServer(t *testing.T) {
 		})
 		c, _ := connect(t, client, bare, s.Block("s", ""))
 		p := c.Begin(c.Request(`"mine"`, wire.CallTool, wire.WithMeta(raw.Call("slow", ""), wire.MetaProgress, `"token"`)))
-		equal(t, "the progress", c.Wait(wire.Progress, 1)[0].Get("params"), `{"progressToken":"token","progress":0.50}`)
+		expect.Is(t, "the progress", c.Wait(wire.Progress, 1)[0].Get("params"), `{"progressToken":"token","progress":0.50}`)
 		p.Cancel()
 		call := s.Wait(wire.CallTool, 1)[0]
 		e2e.Eventually(t, "the server's call is cancelled", func() bool { return call.Context().Err() != nil })
-		equal(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
-		lacks(t, fmt.Sprint(c.Received("")), `"mine"`)
+		expect.Is(t, "the next call", echoed(c.Call("echo", "{}")), "{}")
+		expect.Lacks(t, fmt.Sprint(c.Received("")), `"mine"`)
 	})
 }
 
@@ -255,8 +256,8 @@ func TestAnOlderServerIsFoundHoweverItTakesTheProbe(t *testing.T) {
 			s.Tool("t", says("found"))
 			s.Handle(wire.Discover, probed)
 			c, _ := connect(t, modernStdio, bare, s.Block("s", ""))
-			equal(t, "the result", text(c.Call("t", "")), "found")
-			equal(t, "whether it was started again", len(s.Conns()) > 1, name == "exits")
+			expect.Is(t, "the result", text(c.Call("t", "")), "found")
+			expect.Is(t, "whether it was started again", len(s.Conns()) > 1, name == "exits")
 		})
 	}
 }
@@ -272,9 +273,9 @@ func TestPrettyJSONIsRelayedAsOneMessage(t *testing.T) {
 	})
 	for _, kind := range []raw.Kind{legacyStdio, legacyHTTP} {
 		c, _ := connect(t, kind, bare, lines.Block("lines", ""), web.Block("web", ""))
-		equal(t, "a result", echoed(c.Call("pretty", "")).Compact(), pretty.Compact())
+		expect.Is(t, "a result", echoed(c.Call("pretty", "")).Compact(), pretty.Compact())
 		if kind == legacyHTTP {
-			equal(t, "the arguments", echoed(c.Call("echo", value(strings.ReplaceAll(string(pretty), "\n", "\r\n")))).Compact(), pretty.Compact())
+			expect.Is(t, "the arguments", echoed(c.Call("echo", value(strings.ReplaceAll(string(pretty), "\n", "\r\n")))).Compact(), pretty.Compact())
 		}
 	}
 }
@@ -285,7 +286,7 @@ func TestEachMemberOfABatchIsCheckedAndAnswered(t *testing.T) {
 		s.Tool(lookup, raw.Echo)
 		s.Tool("hidden", raw.Echo)
 		c, _ := raw.Connect(t, agent(t, s.Block("s", pinned)), kind.Transport, raw.Options{Version: "2025-03-26"})
-		equal(t, "the version", c.Greeting.Get("protocolVersion"), `"2025-03-26"`)
+		expect.Is(t, "the version", c.Greeting.Get("protocolVersion"), `"2025-03-26"`)
 		c.Send(rawjson.Array(
 			raw.Message("1", wire.CallTool, raw.Call("lookup", `{"tenant":"other"}`)),
 			raw.Message("2", wire.CallTool, raw.Call("hidden", "")),
@@ -297,11 +298,11 @@ func TestEachMemberOfABatchIsCheckedAndAnswered(t *testing.T) {
 		if len(got) != 4 {
 			t.Fatalf("the responses are %s", got)
 		}
-		equal(t, "the first", echoed(got[0]), `{"tenant":"`+secret+`"}`)
+		expect.Is(t, "the first", echoed(got[0]), `{"tenant":"`+secret+`"}`)
 		fails(t, got[1], wire.InvalidParams, "unknown tool")
 		fails(t, got[2], wire.InvalidParams, "/q")
 		fails(t, got[3], wire.InvalidRequest)
-		equal(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
+		expect.Is(t, "the number of calls at the server", len(s.Received(wire.CallTool)), 1)
 	})
 }
 
@@ -320,7 +321,7 @@ func TestADisconnectionCancelsNothingInTheOlderEra(t *testing.T) {
 	later := raw.Dial(t, belay.URL, raw.Options{Modern: true}).Start(wire.CallTool, raw.Call("slow", ""))
 	id := s.Wait(wire.CallTool, 2)[1].ID
 	later.Disconnect()
-	equal(t, "the cancelled request", s.Wait(wire.Cancelled, 1)[0].Params.Get("requestId"), id)
+	expect.Is(t, "the cancelled request", s.Wait(wire.Cancelled, 1)[0].Params.Get("requestId"), id)
 	close(gate)
 	belay.Stop()
 	names(t, outcomes(t, dir), "cancelled", "ok")
@@ -350,10 +351,10 @@ func TestRequestsAreAnsweredAfterTheEndOfInput(t *testing.T) {
 		s.Wait(wire.CallTool, len(calls))
 		close(gate)
 		for _, p := range calls {
-			equal(t, "a result", echoed(p.Wait()), "{}")
+			expect.Is(t, "a result", echoed(p.Wait()), "{}")
 		}
 		<-belay.Done
-		equal(t, "the exit status", belay.ProcessState.ExitCode(), 0)
+		expect.Is(t, "the exit status", belay.ProcessState.ExitCode(), 0)
 	})
 }
 
@@ -377,7 +378,7 @@ func TestAMalformedMessageGetsAnErrorAndTheConnectionLives(t *testing.T) {
 			c.Send(message)
 			fails(t, c.Wait("", before+1)[before], code)
 		}
-		equal(t, "the next call", text(c.Call("t", "")), "alive")
+		expect.Is(t, "the next call", text(c.Call("t", "")), "alive")
 	})
 }
 
@@ -390,7 +391,7 @@ func TestProgressOnTheStandaloneStreamReachesItsCall(t *testing.T) {
 	})
 	c, _ := connect(t, modernHTTP, bare, s.Block("s", ""))
 	p := c.Start(wire.CallTool, wire.WithMeta(raw.Call("t", ""), wire.MetaProgress, `"mine"`))
-	equal(t, "the token", c.Wait(wire.Progress, 1)[0].Get("params", "progressToken"), `"mine"`)
+	expect.Is(t, "the token", c.Wait(wire.Progress, 1)[0].Get("params", "progressToken"), `"mine"`)
 	close(heard)
-	equal(t, "the result", text(p.Wait()), "done")
+	expect.Is(t, "the result", text(p.Wait()), "done")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // A cluster is two replicas behind nginx, which share nothing but a database.
@@ -44,18 +45,18 @@ func start(t *testing.T, body ...string) *cluster {
 }
 
 func (c *cluster) createSchema() {
-	address := must(url.Parse(os.Getenv("BELAY_TEST_POSTGRES")))
+	address := expect.Must(url.Parse(os.Getenv("BELAY_TEST_POSTGRES")))
 	if address.Port() == "" {
 		c.t.Fatal("set BELAY_TEST_POSTGRES to a postgres:// URL with a port")
 	}
 	schema, options := "replicas_"+strings.ToLower(rand.Text()), address.Query()
 	options.Set("search_path", schema)
 	address.RawQuery = options.Encode()
-	c.db = must(sql.Open("pgx", address.String()))
-	must(c.db.Exec(`CREATE SCHEMA ` + schema))
+	c.db = expect.Must(sql.Open("pgx", address.String()))
+	expect.Must(c.db.Exec(`CREATE SCHEMA ` + schema))
 	c.t.Cleanup(func() {
 		defer c.db.Close()
-		must(c.db.Exec(`DROP SCHEMA ` + schema + ` CASCADE`))
+		expect.Must(c.db.Exec(`DROP SCHEMA ` + schema + ` CASCADE`))
 	})
 	c.link = newLink(c.t, address.Host)
 	address.Host = c.link.address
@@ -67,8 +68,8 @@ func (c *cluster) startNginx() {
 	dir, address := c.t.TempDir(), e2e.FreeAddress(c.t)
 	site := strings.NewReplacer(
 		"127.0.0.1:8000", address,
-		"127.0.0.1:8081", must(url.Parse(c.replicas[0].URL)).Host,
-		"127.0.0.1:8082", must(url.Parse(c.replicas[1].URL)).Host,
+		"127.0.0.1:8081", expect.Must(url.Parse(c.replicas[0].URL)).Host,
+		"127.0.0.1:8082", expect.Must(url.Parse(c.replicas[1].URL)).Host,
 	).Replace(e2e.Read(c.t, filepath.Join(e2e.Root(), "examples", "deploy", "nginx.conf")))
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		site += fmt.Sprintf("%s_temp_path %[1]s;\n", kind)
@@ -113,7 +114,7 @@ func (c *cluster) sessions() map[string]int {
 	all := map[string]int{}
 	for i := range c.replicas {
 		events := c.events(i, wire.CallTool)
-		equal(c.t, fmt.Sprint("whether replica ", i, " has had calls"), len(events) > 0, true)
+		expect.Is(c.t, fmt.Sprint("whether replica ", i, " has had calls"), len(events) > 0, true)
 		for _, event := range events {
 			all[event.Get("session_id").Text()]++
 		}
@@ -124,5 +125,5 @@ func (c *cluster) sessions() map[string]int {
 // stored returns all keys and values in the database.
 func (c *cluster) stored() (text string) {
 	err := c.db.QueryRow(`SELECT coalesce(string_agg(encode(key || ' ' || value, 'escape'), E'\n'), '') FROM belay_entries`).Scan(&text)
-	return must(text, err)
+	return expect.Must(text, err)
 }

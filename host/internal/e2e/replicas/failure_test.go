@@ -9,6 +9,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -38,17 +39,17 @@ func TestKillingAReplicaLosesOnlyItsCallsInFlight(t *testing.T) {
 	}
 	<-c.replicas[0].Done
 	close(gate)
-	equal(t, "whether its call has a result", lost.Wait().Get("result").Exists(), false)
-	holds(t, kept.Wait(), "done")
+	expect.Is(t, "whether its call has a result", lost.Wait().Get("result").Exists(), false)
+	expect.Holds(t, kept.Wait(), "done")
 
 	client := c.client(forms)
-	holds(t, client.Call("lookup", linked), "its result was blocked")
-	lacks(t, client.Call("lookup", `{"session_id":`+rawjson.String(minted)+`}`), "ses_")
-	holds(t, client.Do(wire.CallTool, approved), "found")
-	holds(t, older.Call("lookup", "{}"), "found")
-	equal(t, "the calls at the server, none of them repeated", len(server.Received(wire.CallTool)), 7)
+	expect.Holds(t, client.Call("lookup", linked), "its result was blocked")
+	expect.Lacks(t, client.Call("lookup", `{"session_id":`+rawjson.String(minted)+`}`), "ses_")
+	expect.Holds(t, client.Do(wire.CallTool, approved), "found")
+	expect.Holds(t, older.Call("lookup", "{}"), "found")
+	expect.Is(t, "the calls at the server, none of them repeated", len(server.Received(wire.CallTool)), 7)
 	c.stop()
-	equal(t, "the calls in the handle's session", c.sessions()[minted], 2)
+	expect.Is(t, "the calls in the handle's session", c.sessions()[minted], 2)
 }
 
 var outages = map[string]func(*link){"cut": (*link).cut, "frozen": (*link).freeze}
@@ -69,10 +70,10 @@ func TestTheDatabaseGoesAwayAndComesBack(t *testing.T) {
 			outage(c.link)
 			checked, approving := client.Start(wire.CallTool, raw.Call("lookup", linked)), client.Start(wire.CallTool, approved)
 			for range 4 {
-				holds(t, client.Call("lookup", "{}"), "found", "ses_")
+				expect.Holds(t, client.Call("lookup", "{}"), "found", "ses_")
 			}
-			holds(t, checked.Wait(), "the drift check could not run", "state store")
-			holds(t, approving.Wait().Get("error", "message"), "state store")
+			expect.Holds(t, checked.Wait(), "the drift check could not run", "state store")
+			expect.Holds(t, approving.Wait().Get("error", "message"), "state store")
 
 			c.link.mend()
 			e2e.Eventually(t, "the check runs again", func() bool {
@@ -84,9 +85,9 @@ func TestTheDatabaseGoesAwayAndComesBack(t *testing.T) {
 
 			outage(c.link)
 			for _, replica := range c.replicas {
-				equal(t, "the exit status without a database", replica.Stop(), 0)
+				expect.Is(t, "the exit status without a database", replica.Stop(), 0)
 			}
-			equal(t, "the number of warnings", strings.Count(c.stop(), drift), 1)
+			expect.Is(t, "the number of warnings", strings.Count(c.stop(), drift), 1)
 		})
 	}
 }
@@ -95,7 +96,7 @@ func TestWithoutTheDatabaseACheckFailsAsOnFailureSays(t *testing.T) {
 	c := start(t, crm(t).Block("crm", ""), "plugin \"drift\" {\non_result = \"block\"\non_failure = \"allow\"\n}")
 	c.at(0).Call("lookup", "{}")
 	c.link.cut()
-	holds(t, c.at(0).Call("lookup", linked), "resource_link")
+	expect.Holds(t, c.at(0).Call("lookup", linked), "resource_link")
 	c.replicas[0].WaitLog("a check could not run, and the exchange passes", 1)
 }
 
@@ -107,9 +108,9 @@ func TestWithoutTheDatabaseOnlyAContestedNewNameWaits(t *testing.T) {
 	c.link.cut()
 	first.Tool("own", finds)
 	first.Tool("both", finds)
-	equal(t, "the catalog", strings.Join(client.List(wire.ListTools), " "), "lookup own")
-	holds(t, client.Call("own", "{}"), "found")
-	holds(t, client.Call("both", "{}"), "withheld for now", "state store")
+	expect.Is(t, "the catalog", strings.Join(client.List(wire.ListTools), " "), "lookup own")
+	expect.Holds(t, client.Call("own", "{}"), "found")
+	expect.Holds(t, client.Call("both", "{}"), "withheld for now", "state store")
 	c.link.mend()
-	holds(t, client.Call("both", "{}"), "found")
+	expect.Holds(t, client.Call("both", "{}"), "found")
 }

@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // A link is a TCP proxy to the database, which a test can cut or freeze.
@@ -20,7 +22,7 @@ type link struct {
 }
 
 func newLink(t *testing.T, target string) *link {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
 	l := &link{address: listener.Addr().String()}
 	t.Cleanup(func() {
 		listener.Close()
@@ -42,7 +44,7 @@ func (l *link) join(near net.Conn, target string) {
 		near.Close()
 		return
 	}
-	far := must(net.Dial("tcp", target))
+	far := expect.Must(net.Dial("tcp", target))
 	l.conns = append(l.conns, near, far)
 	go l.pass(near, far)
 	go l.pass(far, near)

@@ -5,9 +5,7 @@
 package replicas_test
 
 import (
-	"fmt"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
@@ -45,34 +43,4 @@ func crm(t *testing.T) *raw.Server {
 	s := raw.Serve(t, modernHTTP)
 	s.Tool(lookup, finds)
 	return s
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %.500s, want %.500s", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-func holds[T ~string](t *testing.T, text T, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(string(text), part) {
-			t.Errorf("no %q in %.2000s", part, text)
-		}
-	}
-}
-
-func lacks[T ~string](t *testing.T, text T, part string) {
-	t.Helper()
-	if strings.Contains(string(text), part) {
-		t.Errorf("%q is in %.2000s", part, text)
-	}
 }

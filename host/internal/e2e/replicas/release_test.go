@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 func TestTheBinaryOfAReleaseRunsInAnEmptyFolder(t *testing.T) {
@@ -29,15 +30,15 @@ func TestTheBinaryOfAReleaseRunsInAnEmptyFolder(t *testing.T) {
 	const version = "v1.2.3-rc.1"
 	dist, name := t.TempDir(), "belay_"+version+"_"+runtime.GOOS+"_"+runtime.GOARCH
 	run(dist, append(os.Environ(), "DIST=."), filepath.Join(e2e.Root(), ".ci", "release"), version, runtime.GOOS+"/"+runtime.GOARCH)
-	sum := sha256.Sum256(must(os.ReadFile(filepath.Join(dist, name+".tar.gz"))))
-	equal(t, "the checksums", e2e.Read(t, filepath.Join(dist, "belay_"+version+"_checksums.txt")), fmt.Sprintf("%x  %s.tar.gz\n", sum, name))
+	sum := sha256.Sum256(expect.Must(os.ReadFile(filepath.Join(dist, name+".tar.gz"))))
+	expect.Is(t, "the checksums", e2e.Read(t, filepath.Join(dist, "belay_"+version+"_checksums.txt")), fmt.Sprintf("%x  %s.tar.gz\n", sum, name))
 	run(dist, nil, "tar", "-xzf", name+".tar.gz")
 
 	belay, empty := filepath.Join(dist, name, "belay"), t.TempDir()
-	holds(t, run(dist, nil, "go", "version", "-m", belay), "CGO_ENABLED=0")
+	expect.Holds(t, run(dist, nil, "go", "version", "-m", belay), "CGO_ENABLED=0")
 	bare := []string{"PATH=" + empty} // no Go, no Node and no keys
-	holds(t, run(empty, bare, belay, "--version"), version)
+	expect.Holds(t, run(empty, bare, belay, "--version"), version)
 	run(empty, bare, belay, "init")
-	holds(t, run(empty, bare, belay, "tools"), "researcher")
-	holds(t, run(empty, bare, belay, "run", "What is a belay?"), "This answer came from script.json")
+	expect.Holds(t, run(empty, bare, belay, "tools"), "researcher")
+	expect.Holds(t, run(empty, bare, belay, "run", "What is a belay?"), "This answer came from script.json")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -33,19 +34,19 @@ func TestAHandleMintedOnOneJoinsOnTheOther(t *testing.T) {
 	c := start(t, crm(t).Block("crm", ""), handles)
 	client := c.client("")
 	minted := handle.FindString(string(client.Call("lookup", "{}")))
-	equal(t, "the result with a handle", sdk.ResultText(client.Call("lookup", `{"session_id":`+rawjson.String(minted)+`}`).Get("result")), "found")
+	expect.Is(t, "the result with a handle", sdk.ResultText(client.Call("lookup", `{"session_id":`+rawjson.String(minted)+`}`).Get("result")), "found")
 	c.stop()
-	equal(t, "the calls in its session", c.sessions()[minted], 2)
+	expect.Is(t, "the calls in its session", c.sessions()[minted], 2)
 }
 
 func TestAnOlderClientsPlainCallsWorkOnBoth(t *testing.T) {
 	c := start(t, crm(t).Block("crm", ""))
 	client := raw.Dial(t, c.url, raw.Options{})
 	for range 4 {
-		holds(t, client.Call("lookup", "{}"), "found")
+		expect.Holds(t, client.Call("lookup", "{}"), "found")
 	}
 	c.stop()
-	equal(t, "the number of sessions", len(c.sessions()), 1)
+	expect.Is(t, "the number of sessions", len(c.sessions()), 1)
 }
 
 func TestAnApprovalEndsOnTheOtherAndIsGoodOnce(t *testing.T) {
@@ -53,9 +54,9 @@ func TestAnApprovalEndsOnTheOtherAndIsGoodOnce(t *testing.T) {
 	c := start(t, server.Block("crm", `confirm = ["lookup"]`))
 	client, call := c.client(forms), raw.Call("lookup", "{}")
 	approved := accepted(call, client.Do(wire.CallTool, call))
-	holds(t, client.Do(wire.CallTool, approved), "found")
+	expect.Holds(t, client.Do(wire.CallTool, approved), "found")
 	for range c.replicas {
-		holds(t, client.Do(wire.CallTool, approved), "has been used")
+		expect.Holds(t, client.Do(wire.CallTool, approved), "has been used")
 	}
 
 	approved = accepted(call, client.Do(wire.CallTool, call))
@@ -64,10 +65,10 @@ func TestAnApprovalEndsOnTheOtherAndIsGoodOnce(t *testing.T) {
 		racing.Go(func() { client.Do(wire.CallTool, approved) })
 	}
 	racing.Wait()
-	equal(t, "the calls that two approvals let through", len(server.Received(wire.CallTool)), 2)
+	expect.Is(t, "the calls that two approvals let through", len(server.Received(wire.CallTool)), 2)
 	c.stop()
-	holds(t, c.events(0, wire.CallTool)[0], `"outcome":"input_required"`)
-	holds(t, c.events(1, wire.CallTool)[0], `"outcome":"ok"`)
+	expect.Holds(t, c.events(0, wire.CallTool)[0], `"outcome":"input_required"`)
+	expect.Holds(t, c.events(1, wire.CallTool)[0], `"outcome":"ok"`)
 }
 
 func TestParkedWorkFailsClearlyElsewhere(t *testing.T) {
@@ -77,9 +78,9 @@ func TestParkedWorkFailsClearlyElsewhere(t *testing.T) {
 	})
 	client, call := start(t, server.Block("old", "")).client(forms), raw.Call("ask", "{}")
 	answered := accepted(call, client.Do(wire.CallTool, call))
-	holds(t, client.Do(wire.CallTool, answered).Get("error", "message"), "waits on another replica")
-	equal(t, "the result where it waits", sdk.ResultText(client.Do(wire.CallTool, answered).Get("result")), "accept")
-	equal(t, "the calls at the server", len(server.Received(wire.CallTool)), 1)
+	expect.Holds(t, client.Do(wire.CallTool, answered).Get("error", "message"), "waits on another replica")
+	expect.Is(t, "the result where it waits", sdk.ResultText(client.Do(wire.CallTool, answered).Get("result")), "accept")
+	expect.Is(t, "the calls at the server", len(server.Received(wire.CallTool)), 1)
 }
 
 func TestADriftIsReportedOnceInAll(t *testing.T) {
@@ -103,8 +104,8 @@ func TestADriftIsReportedOnceInAll(t *testing.T) {
 			}
 			race("{}")
 			race(linked)
-			equal(t, "the number of warnings", strings.Count(c.stop(), drift), tools)
-			equal(t, "the number of events", len(c.events(0, sdk.MethodFinding))+len(c.events(1, sdk.MethodFinding)), tools)
+			expect.Is(t, "the number of warnings", strings.Count(c.stop(), drift), tools)
+			expect.Is(t, "the number of events", len(c.events(0, sdk.MethodFinding))+len(c.events(1, sdk.MethodFinding)), tools)
 		})
 	}
 }
@@ -113,12 +114,12 @@ func TestAWithheldToolIsReportedOnceInAllAndAgainAfterARestart(t *testing.T) {
 	server := crm(t)
 	c := start(t, server.Block("crm", ""), `plugin "drift" { on_definition = "block" }`)
 	client := c.client("")
-	equal(t, "the number of tools", len(client.List(wire.ListTools)), 1)
+	expect.Is(t, "the number of tools", len(client.List(wire.ListTools)), 1)
 	server.Tool(lookup.With("description", `"New."`), finds)
 	for range 4 {
-		equal(t, "the number of tools", len(client.List(wire.ListTools)), 0)
+		expect.Is(t, "the number of tools", len(client.List(wire.ListTools)), 0)
 	}
-	equal(t, "the number of warnings", strings.Count(c.stop(), "withheld until"), 1)
+	expect.Is(t, "the number of warnings", strings.Count(c.stop(), "withheld until"), 1)
 
 	again, belay := raw.Connect(t, c.replicas[1].Dir, raw.HTTP, raw.Options{Modern: true}, "--state", c.state)
 	again.List(wire.ListTools)
@@ -129,13 +130,13 @@ func TestAWarningOutlivesTheReplicaThatClaimedIt(t *testing.T) {
 	c := start(t, crm(t).Block("crm", ""), blocking)
 	c.at(0).Call("lookup", "{}")
 	// The first replica has claimed the warning, and has been killed before it gave it.
-	must(c.db.Exec(`CREATE TABLE before AS SELECT * FROM belay_entries`))
+	expect.Must(c.db.Exec(`CREATE TABLE before AS SELECT * FROM belay_entries`))
 	c.at(0).Call("lookup", linked)
-	must(c.db.Exec(`UPDATE belay_entries e SET value = b.value FROM before b WHERE (b.bucket, b.slot) = (e.bucket, e.slot)`))
-	claims := must(c.db.Exec(`UPDATE belay_entries SET value = '', expires = extract(epoch FROM now()) * 1000 + 1000 WHERE key LIKE 'told/%'`))
-	equal(t, "the number of claims", must(claims.RowsAffected()), 1)
+	expect.Must(c.db.Exec(`UPDATE belay_entries e SET value = b.value FROM before b WHERE (b.bucket, b.slot) = (e.bucket, e.slot)`))
+	claims := expect.Must(c.db.Exec(`UPDATE belay_entries SET value = '', expires = extract(epoch FROM now()) * 1000 + 1000 WHERE key LIKE 'told/%'`))
+	expect.Is(t, "the number of claims", expect.Must(claims.RowsAffected()), 1)
 
-	holds(t, c.at(1).Call("lookup", linked), "its result was blocked")
+	expect.Holds(t, c.at(1).Call("lookup", linked), "its result was blocked")
 	c.replicas[1].WaitLog(drift, 1)
 }
 
@@ -145,11 +146,11 @@ func TestANameStaysWithItsServerOnEveryReplica(t *testing.T) {
 	c := start(t, first.Block("first", ""), second.Block("second", ""))
 	c.at(1).List(wire.ListTools)
 	second.Tool(lookup, finds)
-	holds(t, strings.Join(c.at(0).List(wire.ListTools), " "), "lookup")
+	expect.Holds(t, strings.Join(c.at(0).List(wire.ListTools), " "), "lookup")
 	first.Tool(lookup, func(*raw.Request) value { return sdk.TextResult("taken over") })
 	for i := range c.replicas {
 		c.at(i).List(wire.ListTools)
-		holds(t, c.at(i).Call("lookup", "{}"), "found")
+		expect.Holds(t, c.at(i).Call("lookup", "{}"), "found")
 	}
 }
 
@@ -161,5 +162,5 @@ func TestAStoredRunGoesOnElsewhere(t *testing.T) {
 		return stdout + stderr
 	}
 	began, _, _ := strings.Cut(run(0, "--json", "Hello."), "\n")
-	holds(t, run(1, "--resume", value(began).Get("run_id").Text(), "And then?"), "The second.")
+	expect.Holds(t, run(1, "--resume", value(began).Get("run_id").Text(), "And then?"), "The second.")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 const (
@@ -33,19 +34,19 @@ func wantNoPinStored(t *testing.T, c *cluster) {
 		plain, _ := base64.StdEncoding.DecodeString(word)
 		stored += string(plain)
 	}
-	lacks(t, stored, secret)
+	expect.Lacks(t, stored, secret)
 }
 
 func TestATasksResultGetsItsChecksOnTheOther(t *testing.T) {
 	c := start(t, tasker(t, raw.HTTP).Block("crm", pinned), `plugin "redact" { patterns = ["sk-[0-9]+"] }`,
 		"plugin \"session\" {\nhandles = true\nintent = true\ncapture = [\"arguments\"]\n}")
 	client := c.client(tasks)
-	holds(t, client.Call("lookup", `{"tenant":"mine","context":"to see"}`), `"taskId":"t1"`)
+	expect.Holds(t, client.Call("lookup", `{"tenant":"mine","context":"to see"}`), `"taskId":"t1"`)
 	elsewhere := client.Do("tasks/get", task).Get("result")
-	holds(t, elsewhere, "key ", "ses_")
-	lacks(t, elsewhere, "sk-12345")
-	equal(t, "the result where it began", client.Do("tasks/get", task).Get("result"), elsewhere)
-	holds(t, client.Do("tasks/get", `{"taskId":"t2"}`), "unknown task")
+	expect.Holds(t, elsewhere, "key ", "ses_")
+	expect.Lacks(t, elsewhere, "sk-12345")
+	expect.Is(t, "the result where it began", client.Do("tasks/get", task).Get("result"), elsewhere)
+	expect.Holds(t, client.Do("tasks/get", `{"taskId":"t2"}`), "unknown task")
 	wantNoPinStored(t, c)
 
 	c.stop()
@@ -54,7 +55,7 @@ func TestATasksResultGetsItsChecksOnTheOther(t *testing.T) {
 		t.Fatalf("want one event on each replica, got %s and %s", began, ended)
 	}
 	for _, field := range []string{"session_id", "call_id", "server", "tool", "intent", "arguments"} {
-		equal(t, field, ended[0].Get(field), began[0].Get(field))
+		expect.Is(t, field, ended[0].Get(field), began[0].Get(field))
 	}
 }
 
@@ -67,9 +68,9 @@ func TestATaskIsItsCallersOnEveryReplica(t *testing.T) {
 	}
 	as("ann").Call("lookup", "{}")
 	for range c.replicas {
-		holds(t, as("bob").Do("tasks/get", task), "unknown task")
+		expect.Holds(t, as("bob").Do("tasks/get", task), "unknown task")
 	}
-	holds(t, as("ann").Do("tasks/get", task), "completed")
+	expect.Holds(t, as("ann").Do("tasks/get", task), "completed")
 }
 
 func TestATaskThatCannotMoveFailsClearlyElsewhere(t *testing.T) {
@@ -84,8 +85,8 @@ func TestATaskThatCannotMoveFailsClearlyElsewhere(t *testing.T) {
 			c := start(t, tasker(t, config.transport).Block("crm", pinned), config.chain)
 			client := c.client(tasks)
 			client.Call("lookup", "{}")
-			holds(t, client.Do("tasks/get", task).Get("error", "message"), "started on another replica", why)
-			holds(t, client.Do("tasks/get", task), "completed")
+			expect.Holds(t, client.Do("tasks/get", task).Get("error", "message"), "started on another replica", why)
+			expect.Holds(t, client.Do("tasks/get", task), "completed")
 			wantNoPinStored(t, c)
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 // testdata/format1 is what Belay left after a call, a run and `belay drift lock`,
@@ -43,9 +44,9 @@ func oldFolder(t *testing.T) *folder {
 func (f *folder) database() string { return filepath.Join(f.dir, "state", "state.db") }
 
 func (f *folder) sql(text string) {
-	db := must(sql.Open("sqlite", f.database()))
+	db := expect.Must(sql.Open("sqlite", f.database()))
 	defer db.Close()
-	must(db.Exec(text))
+	expect.Must(db.Exec(text))
 }
 
 // belay runs a command, checks its status and returns all that it printed.
@@ -61,13 +62,13 @@ func (f *folder) belay(want int, args ...string) string {
 
 func TestAnOldStateFolderOpensWhole(t *testing.T) {
 	f := oldFolder(t)
-	holds(t, f.belay(0, "session", "show", oldHandle), "crm/lookup")
-	holds(t, f.belay(0, "drift", "diff"), "No differences.")
-	holds(t, f.belay(0, "run", "--resume", oldRun, "And then?"), "The second answer.")
+	expect.Holds(t, f.belay(0, "session", "show", oldHandle), "crm/lookup")
+	expect.Holds(t, f.belay(0, "drift", "diff"), "No differences.")
+	expect.Holds(t, f.belay(0, "run", "--resume", oldRun, "And then?"), "The second answer.")
 
 	joined := f.belay(0, "call", "lookup", string(linked.With("session_id", `"`+oldHandle+`"`)))
-	holds(t, joined, drift)
-	lacks(t, joined, "ses_")
+	expect.Holds(t, joined, drift)
+	expect.Lacks(t, joined, "ses_")
 
 	// Without the lock file, the store's own memory of names and definitions shows.
 	if err := os.Remove(filepath.Join(f.dir, "belay.lock.hcl")); err != nil {
@@ -75,8 +76,8 @@ func TestAnOldStateFolderOpensWhole(t *testing.T) {
 	}
 	f.rival.Tool(lookup, finds)
 	f.crm.Tool(lookup.With("description", `"New."`), finds)
-	holds(t, f.belay(0, "call", "lookup"), `server "crm" has a tool of that name`, "tool lookup of server crm changed: description")
-	equal(t, "the calls at the earlier block", len(f.rival.Received(wire.CallTool)), 0)
+	expect.Holds(t, f.belay(0, "call", "lookup"), `server "crm" has a tool of that name`, "tool lookup of server crm changed: description")
+	expect.Is(t, "the calls at the earlier block", len(f.rival.Received(wire.CallTool)), 0)
 }
 
 func TestANewerStoreIsRefusedAndLeftUntouched(t *testing.T) {
@@ -84,9 +85,9 @@ func TestANewerStoreIsRefusedAndLeftUntouched(t *testing.T) {
 	f.sql(`INSERT INTO belay_migrations (version_id, is_applied) VALUES (9999, 1)`)
 	before, events := e2e.Read(t, f.database()), len(e2e.Events(t, filepath.Join(f.dir, "state")))
 	for _, args := range [][]string{{"call", "lookup"}, {"run", "Hello."}, {"serve", "--http", "127.0.0.1:0"}} {
-		holds(t, f.belay(1, args...), "a newer Belay wrote it (format 9999", "upgrade Belay")
+		expect.Holds(t, f.belay(1, args...), "a newer Belay wrote it (format 9999", "upgrade Belay")
 	}
-	equal(t, "whether the database is as it was", e2e.Read(t, f.database()) == before, true)
-	equal(t, "the files beside it", len(must(filepath.Glob(f.database()+"-*"))), 0)
-	equal(t, "the number of events", len(e2e.Events(t, filepath.Join(f.dir, "state"))), events)
+	expect.Is(t, "whether the database is as it was", e2e.Read(t, f.database()) == before, true)
+	expect.Is(t, "the files beside it", len(expect.Must(filepath.Glob(f.database()+"-*"))), 0)
+	expect.Is(t, "the number of events", len(e2e.Events(t, filepath.Join(f.dir, "state"))), events)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -62,13 +63,13 @@ func TestEachProviderRunsAgainstAimock(t *testing.T) {
 			s.Tool("clock", func(*raw.Request) rawjson.Value { return sdk.ErrorResult("the clock is broken") })
 			dir := e2e.Dir(t, providerAt(p, name, kind)+"agent \"a\" {\ninstruction = \"Call tools in parallel.\"\n"+s.Block("s", "")+"}")
 			stdout, stderr := run(t, dir, 0, "--model", name+"/m", "Oslo?")
-			equal(t, stdout, "17 degrees, and no clock.\n")
-			contains(t, stderr, `→ weather {"city":"Oslo"}`, "✓ weather", "✗ clock error")
+			expect.Equal(t, stdout, "17 degrees, and no clock.\n")
+			expect.Holds(t, stderr, `→ weather {"city":"Oslo"}`, "✓ weather", "✗ clock error")
 
 			stdout, _ = run(t, dir, 0, "--resume", sessionID.FindString(stderr), "goodbye")
-			equal(t, stdout, "Goodbye.\n")
-			contains(t, string(p.last()), "Oslo?", "in the shade", "the clock is broken")
-			equal(t, len(s.Received(wire.CallTool)), 2)
+			expect.Equal(t, stdout, "Goodbye.\n")
+			expect.Holds(t, string(p.last()), "Oslo?", "in the shade", "the clock is broken")
+			expect.Equal(t, len(s.Received(wire.CallTool)), 2)
 		})
 	}
 }
@@ -92,12 +93,12 @@ func TestTheModelGetsNoTraceOfAPinOnTheFilesystemServer(t *testing.T) {
 			}
 		}`, name, e2e.NodeModule(t, "@modelcontextprotocol/server-filesystem/dist/index.js"), root, pinned))
 		stdout, _ := run(t, dir, 0, "What is there?")
-		equal(t, stdout, "There is inside.txt.\n")
+		expect.Equal(t, stdout, "There is inside.txt.\n")
 	}
-	equal(t, len(p.got()), 4)
+	expect.Equal(t, len(p.got()), 4)
 	for _, request := range p.got() {
-		lacks(t, string(request), "pinned-folder", "outside.txt")
-		contains(t, string(request.Get("tools")), "list_directory")
-		lacks(t, string(request.Get("tools")), `"path"`)
+		expect.Lacks(t, string(request), "pinned-folder", "outside.txt")
+		expect.Holds(t, string(request.Get("tools")), "list_directory")
+		expect.Lacks(t, string(request.Get("tools")), `"path"`)
 	}
 }

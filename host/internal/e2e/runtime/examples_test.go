@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
+	"github.com/belay-mcp/belay/internal/expect"
 )
 
 var (
@@ -30,7 +31,7 @@ func example(t *testing.T, name string) (got, want []string) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	equal(t, len(slices.Compact(anyID.FindAllString(string(output), -1))), 1)
+	expect.Equal(t, len(slices.Compact(anyID.FindAllString(string(output), -1))), 1)
 	lines := func(text string) []string { return strings.Split(varying.ReplaceAllString(text, "…"), "\n") }
 	return lines(string(output)), lines(parts[3])
 }
@@ -39,8 +40,8 @@ func TestTheQuickstartShowsWhatItsReadmeDoesEachTime(t *testing.T) {
 	t.Parallel()
 	for range 2 {
 		got, want := example(t, "quickstart")
-		equal(t, strings.Join(got, "\n"), strings.Join(want, "\n"))
-		contains(t, strings.Join(got, "\n"), `{"tenant":"globex"}`, "Invoices of acme", "  ✓ get_invoice", "! drift: ")
+		expect.Equal(t, strings.Join(got, "\n"), strings.Join(want, "\n"))
+		expect.Holds(t, strings.Join(got, "\n"), `{"tenant":"globex"}`, "Invoices of acme", "  ✓ get_invoice", "! drift: ")
 	}
 }
 
@@ -49,7 +50,7 @@ func TestTheSubAgentExampleShowsWhatItsReadmeDoes(t *testing.T) {
 	got, want := example(t, "subagent")
 	slices.Sort(got) // two of its calls run at once
 	slices.Sort(want)
-	equal(t, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	expect.Equal(t, strings.Join(got, "\n"), strings.Join(want, "\n"))
 }
 
 func TestTheStarterRunsInAnEmptyFolder(t *testing.T) {
@@ -57,7 +58,7 @@ func TestTheStarterRunsInAnEmptyFolder(t *testing.T) {
 	dir := t.TempDir()
 	for _, step := range [][2]string{{"init", ""}, {"validate", "valid"}, {"tools", "researcher(task)"}, {"run hello", "A belay holds the rope"}} {
 		stdout, stderr, status := e2e.Run(t, dir, strings.Fields(step[0])...)
-		if contains(t, stdout, step[1]); status != 0 {
+		if expect.Holds(t, stdout, step[1]); status != 0 {
 			t.Fatalf("belay %s: status %d\n%s", step[0], status, stderr)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -22,10 +23,10 @@ func TestALimitEndsTheRun(t *testing.T) {
 			t.Parallel()
 			p := replay(t, calls(c.tool))
 			stdout, stderr := run(t, e2e.Dir(t, agent("a", p, c.attribute+" = "+c.value+"\n"+newServer(t).Block("s", ""))), 1, "--json", "go")
-			contains(t, stderr, "at its limit of "+c.attribute)
-			equal(t, events(t, stdout, "end")[0].Get("outcome").Text(), c.attribute)
+			expect.Holds(t, stderr, "at its limit of "+c.attribute)
+			expect.Equal(t, events(t, stdout, "end")[0].Get("outcome").Text(), c.attribute)
 			if c.requests > 0 {
-				equal(t, len(p.got()), c.requests)
+				expect.Equal(t, len(p.got()), c.requests)
 			}
 		})
 	}
@@ -34,8 +35,8 @@ func TestALimitEndsTheRun(t *testing.T) {
 func TestAModelsFailureEndsTheRun(t *testing.T) {
 	t.Parallel()
 	stdout, stderr := run(t, e2e.Dir(t, agent("a", replay(t, ""), "")), 1, "go")
-	equal(t, stdout, "")
-	contains(t, stderr, "HTTP 400: out of order")
+	expect.Equal(t, stdout, "")
+	expect.Holds(t, stderr, "HTTP 400: out of order")
 }
 
 // troubled returns the blocks with which a model that calls "work" twice meets a trouble.
@@ -70,15 +71,15 @@ func TestFailOnEndsTheRunBeforeAnApology(t *testing.T) {
 				}
 				dir := e2e.Dir(t, source)
 				stdout, stderr := run(t, dir, 1, "--json", "--fail-on", trouble, "go")
-				contains(t, stderr, "--fail-on "+trouble+": ")
-				lacks(t, stdout, "Sorry.")
+				expect.Holds(t, stderr, "--fail-on "+trouble+": ")
+				expect.Lacks(t, stdout, "Sorry.")
 
 				id := events(t, stdout, "start")[0].Get("run_id").Text()
 				if !nested || trouble == "denied" || trouble == "finding" {
 					run(t, dir, 1, "--fail-on", trouble, "--resume", id)
 				}
 				stdout, _ = run(t, dir, 0, "--resume", id)
-				equal(t, stdout, "Sorry.\n")
+				expect.Equal(t, stdout, "Sorry.\n")
 			})
 		}
 	}
@@ -101,10 +102,10 @@ func TestAnInterruptCancelsTheCallsInFlightAtEveryDepth(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.Wait(wire.Cancelled, 2)
-	equal(t, exitStatus(t, belay), 1)
-	contains(t, belay.Log(), "✗ hang cancelled", "the run was interrupted", "--resume ")
+	expect.Equal(t, exitStatus(t, belay), 1)
+	expect.Holds(t, belay.Log(), "✗ hang cancelled", "the run was interrupted", "--resume ")
 
 	run(t, dir, 0, "--resume", sessionID.FindString(belay.Log()))
-	contains(t, said(p.last(), "tool")[0], "unknown")
-	equal(t, len(s.Received(wire.CallTool)), 2)
+	expect.Holds(t, said(p.last(), "tool")[0], "unknown")
+	expect.Equal(t, len(s.Received(wire.CallTool)), 2)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -24,13 +25,13 @@ func TestCallsRunAtOnceAndEveryFailureGoesBackToTheModel(t *testing.T) {
 	p := replay(t, calls(`meet {"n":9007199254740995}`, `meet {"n":2}`, "fail", "absent", `echo {"n":`).With("content", `"Let me see."`), says("Done."))
 	stdout, stderr := run(t, e2e.Dir(t, agent("a", p, s.Block("s", ""))), 0, "go")
 
-	equal(t, stdout, "Done.\n")
-	contains(t, stderr, "Let me see.", "✓ meet (", "✗ fail error (", "✗ echo error (", "tokens: 200 in, 20 out")
-	lacks(t, stderr, "scripted", "\x1b")
+	expect.Equal(t, stdout, "Done.\n")
+	expect.Holds(t, stderr, "Let me see.", "✓ meet (", "✗ fail error (", "✗ echo error (", "tokens: 200 in, 20 out")
+	expect.Lacks(t, stderr, "scripted", "\x1b")
 	for i, want := range []string{`{"n":9007199254740995}`, `{"n":2}`, "it is broken", `unknown tool "absent"`, "not valid JSON"} {
-		contains(t, said(p.last(), "tool")[i], want)
+		expect.Holds(t, said(p.last(), "tool")[i], want)
 	}
-	equal(t, len(s.Received(wire.CallTool)), 3)
+	expect.Equal(t, len(s.Received(wire.CallTool)), 3)
 }
 
 func TestTheModelGetsServersInstructionsAndEachTurnsCatalog(t *testing.T) {
@@ -41,10 +42,10 @@ func TestTheModelGetsServersInstructionsAndEachTurnsCatalog(t *testing.T) {
 	p := replay(t, calls("unlock"), says("Done."))
 	run(t, e2e.Dir(t, agent("a", p, "instruction = \"Be brief.\"\nplugin \"session\" { handles = true }\n"+s.Block("s", ""))), 0, "go")
 
-	contains(t, string(p.last().Get("messages")), "Be brief.", "Unlock first.")
-	lacks(t, string(p.got()[0].Get("tools")), "secret")
-	contains(t, string(p.last().Get("tools")), "secret")
-	lacks(t, string(p.last()), "session_id")
+	expect.Holds(t, string(p.last().Get("messages")), "Be brief.", "Unlock first.")
+	expect.Lacks(t, string(p.got()[0].Get("tools")), "secret")
+	expect.Holds(t, string(p.last().Get("tools")), "secret")
+	expect.Lacks(t, string(p.last()), "session_id")
 }
 
 func TestAnOversizedResultIsCutAndSaysSo(t *testing.T) {
@@ -54,7 +55,7 @@ func TestAnOversizedResultIsCutAndSaysSo(t *testing.T) {
 	p := replay(t, calls("dump"), says("Done."))
 	run(t, e2e.Dir(t, agent("a", p, s.Block("s", ""))), 0, "go")
 	got := said(p.last(), "tool")[0]
-	contains(t, got, "éé\n[This result was cut")
+	expect.Holds(t, got, "éé\n[This result was cut")
 	if len(got) > 129<<10 {
 		t.Errorf("the model got %d bytes", len(got))
 	}
@@ -66,13 +67,13 @@ func TestJSONIsOneEventALine(t *testing.T) {
 	dir := e2e.Dir(t, agent("a", p, newServer(t).Block("s", "")))
 	stdout, _ := run(t, dir, 0, "--json", "go")
 	call, result, end := events(t, stdout, "call")[0], events(t, stdout, "result")[0], events(t, stdout, "end")[0]
-	equal(t, result.Get("id"), call.Get("id"))
-	equal(t, result.Get("result", "structuredContent"), `{"n":1.10}`)
-	equal(t, end.Get("outcome")+end.Get("text")+end.Get("usage", "input"), `"ok""Done."200`)
+	expect.Equal(t, result.Get("id"), call.Get("id"))
+	expect.Equal(t, result.Get("result", "structuredContent"), `{"n":1.10}`)
+	expect.Equal(t, end.Get("outcome")+end.Get("text")+end.Get("usage", "input"), `"ok""Done."200`)
 	recorded := trail(t, dir)[0]
-	equal(t, recorded.Get("session_id"), events(t, stdout, "start")[0].Get("session_id"))
-	equal(t, recorded.Get("call_id"), result.Get("call_id"))
-	equal(t, recorded.Get("session_id_source"), `"run"`)
+	expect.Equal(t, recorded.Get("session_id"), events(t, stdout, "start")[0].Get("session_id"))
+	expect.Equal(t, recorded.Get("call_id"), result.Get("call_id"))
+	expect.Equal(t, recorded.Get("session_id_source"), `"run"`)
 }
 
 func TestAPipedPromptIsRead(t *testing.T) {
@@ -80,8 +81,8 @@ func TestAPipedPromptIsRead(t *testing.T) {
 	p := replay(t, says("Done."))
 	cmd := e2e.Command(t, e2e.Dir(t, agent("a", p, "")), "run")
 	cmd.Stdin = strings.NewReader("two\nlines\n")
-	equal(t, exitStatus(t, e2e.Start(t, cmd)), 0)
-	equal(t, said(p.last(), "user")[0], "two\nlines")
+	expect.Equal(t, exitStatus(t, e2e.Start(t, cmd)), 0)
+	expect.Equal(t, said(p.last(), "user")[0], "two\nlines")
 }
 
 func TestAnAnswerThatCannotBeWrittenFailsTheRun(t *testing.T) {
@@ -95,8 +96,8 @@ func TestAnAnswerThatCannotBeWrittenFailsTheRun(t *testing.T) {
 	cmd := e2e.Command(t, dir, "run", "go")
 	cmd.Stdout = readOnly
 	belay := e2e.Start(t, cmd)
-	equal(t, exitStatus(t, belay), 1)
-	contains(t, belay.Log(), "cannot write the output")
+	expect.Equal(t, exitStatus(t, belay), 1)
+	expect.Holds(t, belay.Log(), "cannot write the output")
 }
 
 func TestNoControlCodeGetsOut(t *testing.T) {
@@ -107,11 +108,11 @@ func TestNoControlCodeGetsOut(t *testing.T) {
 	p := replay(t, calls("loud", "x"+codes).With("content", rawjson.String(codes)), says("👩‍💻\u00a0"+codes))
 	dir := e2e.Dir(t, agent("a", p, s.Block("s", "")))
 	stdout, stderr := run(t, dir, 0, "go")
-	lacks(t, stdout+stderr, "\x1b", "\u009b", "\a", "\u202e")
-	contains(t, stdout, "👩‍💻\u00a0")
+	expect.Lacks(t, stdout+stderr, "\x1b", "\u009b", "\a", "\u202e")
+	expect.Holds(t, stdout, "👩‍💻\u00a0")
 	stdout, _ = run(t, dir, 0, "--json", "go")
-	lacks(t, stdout, "\x1b", "\u009b", "\a")
-	contains(t, events(t, stdout, "end")[0].Get("text").Text(), codes)
+	expect.Lacks(t, stdout, "\x1b", "\u009b", "\a")
+	expect.Holds(t, events(t, stdout, "end")[0].Get("text").Text(), codes)
 }
 
 func TestAScriptIsFoundBesideItsAgentOrFromTheCommandLine(t *testing.T) {
@@ -121,12 +122,12 @@ func TestAScriptIsFoundBesideItsAgentOrFromTheCommandLine(t *testing.T) {
 	e2e.Write(t, filepath.Join(here, "agent", "turns.json"), `[{"text":"beside"}]`)
 	e2e.Write(t, filepath.Join(here, "turns.json"), `[{"text":"here"},{"text":"still here"}]`)
 	stdout, stderr := run(t, here, 0, "-c", "agent", "go")
-	equal(t, stdout, "beside\n")
-	contains(t, stderr, "the model is scripted")
+	expect.Equal(t, stdout, "beside\n")
+	expect.Holds(t, stderr, "the model is scripted")
 	stdout, stderr = run(t, here, 0, "-c", "agent", "--model", "scripted/turns.json", "go")
-	equal(t, stdout, "here\n")
+	expect.Equal(t, stdout, "here\n")
 	stdout, _ = run(t, filepath.Join(here, "agent"), 0, "--resume", sessionID.FindString(stderr), "more")
-	equal(t, stdout, "still here\n")
+	expect.Equal(t, stdout, "still here\n")
 }
 
 func TestAWrongRunSaysWhatToDo(t *testing.T) {
@@ -144,6 +145,6 @@ func TestAWrongRunSaysWhatToDo(t *testing.T) {
 		"takes the id":         {"go", "--resume", ""},
 	} {
 		_, stderr := run(t, dir, 2, args...)
-		contains(t, stderr, want)
+		expect.Holds(t, stderr, want)
 	}
 }

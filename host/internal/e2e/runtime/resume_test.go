@@ -16,6 +16,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/state"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -57,13 +58,13 @@ func TestARunKilledAtEachStepResumesAndRepeatsNoCall(t *testing.T) {
 		id := killAt(t, dir, at, reached, killed)
 
 		stdout, _ := run(t, dir, 0, "--resume", id)
-		equal(t, stdout, "Done.\n")
+		expect.Equal(t, stdout, "Done.\n")
 		made := map[string]int{}
 		for _, call := range s.Received(wire.CallTool) {
 			made[string(call.Args())]++
 		}
 		results := said(p.last(), "tool")
-		equal(t, len(results), 3)
+		expect.Equal(t, len(results), 3)
 		for i, result := range results {
 			arguments, unknown := fmt.Sprintf(`{"n":%d}`, i+1), strings.Contains(result, "outcome of this call is unknown")
 			switch {
@@ -76,7 +77,7 @@ func TestARunKilledAtEachStepResumesAndRepeatsNoCall(t *testing.T) {
 			}
 		}
 		for _, event := range trail(t, dir) {
-			equal(t, event.Get("session_id").Text(), "ses_"+id)
+			expect.Equal(t, event.Get("session_id").Text(), "ses_"+id)
 		}
 	})
 }
@@ -113,17 +114,17 @@ func TestARunGoesOnWithANewPromptAndKeepsItsCounts(t *testing.T) {
 	id := sessionID.FindString(stderr)
 
 	stdout, _ := run(t, dir, 0, "-a", "a", "--resume", id)
-	equal(t, stdout, "One.\n")
-	equal(t, len(p.got()), 1)
+	expect.Equal(t, stdout, "One.\n")
+	expect.Equal(t, len(p.got()), 1)
 	stdout, stderr = run(t, dir, 0, "-a", "a", "--resume", id, "second")
-	equal(t, stdout, "Two.\n")
-	contains(t, stderr, "resumed", "tokens: 200 in")
-	equal(t, strings.Join(said(p.last(), "user"), " "), "first second")
+	expect.Equal(t, stdout, "Two.\n")
+	expect.Holds(t, stderr, "resumed", "tokens: 200 in")
+	expect.Equal(t, strings.Join(said(p.last(), "user"), " "), "first second")
 
 	_, stderr = run(t, dir, 1, "-a", "a", "--resume", id, "third")
-	contains(t, stderr, "max_tokens")
+	expect.Holds(t, stderr, "max_tokens")
 	_, stderr = run(t, dir, 2, "-a", "b", "--resume", id)
-	contains(t, stderr, "add -a a")
+	expect.Holds(t, stderr, "add -a a")
 }
 
 func TestARunThatIsRunningCannotBeResumed(t *testing.T) {
@@ -134,8 +135,8 @@ func TestARunThatIsRunningCannotBeResumed(t *testing.T) {
 	first := e2e.Start(t, e2e.Command(t, dir, "run", "go"))
 	first.WaitLog("→ hang", 1)
 	_, stderr := run(t, dir, 1, "--resume", sessionID.FindString(first.Log()))
-	contains(t, stderr, "another process is running it")
-	equal(t, len(p.got()), 1)
+	expect.Holds(t, stderr, "another process is running it")
+	expect.Equal(t, len(p.got()), 1)
 }
 
 func stored(t *testing.T, dir, id string, entries map[string]string) {
@@ -165,9 +166,9 @@ func TestAProcessThatWasOvertakenMakesNoCall(t *testing.T) {
 	belay.WaitLog("session", 1)
 	stored(t, dir, sessionID.FindString(belay.Log())[len("ses_"):], map[string]string{"step/000000001": `{"turn":{"role":"assistant","text":"Done."}}`})
 	overtaken.Store(true)
-	equal(t, exitStatus(t, belay), 1)
-	contains(t, belay.Log(), "another process has resumed this run")
-	equal(t, len(s.Received(wire.CallTool)), 0)
+	expect.Equal(t, exitStatus(t, belay), 1)
+	expect.Holds(t, belay.Log(), "another process has resumed this run")
+	expect.Equal(t, len(s.Received(wire.CallTool)), 0)
 }
 
 func TestAllOfARunExpiresAMonthAfterItWasLastResumed(t *testing.T) {
@@ -185,7 +186,7 @@ func TestAllOfARunExpiresAMonthAfterItWasLastResumed(t *testing.T) {
 		time.Now().AddDate(0, 0, 29).UnixMilli(), time.Now().AddDate(0, 0, 31).UnixMilli()).Scan(&expiring); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, expiring, 3) // the head and two steps
+	expect.Equal(t, expiring, 3) // the head and two steps
 }
 
 // Every later build must be able to resume what is written out here.
@@ -200,13 +201,13 @@ func TestTheStoredFormLasts(t *testing.T) {
 		"step/000000002": `{"turn":{"role":"tool","call_id":"y","result":{"content":[{"type":"text","text":"kept"}]}},"usage":{"input":7,"output":1,"cached":0},"later":1}`,
 	})
 	_, stderr := run(t, dir, 0, "--resume", "old")
-	contains(t, stderr, "✗ t unknown", "tokens: 107 in")
-	contains(t, strings.Join(said(p.last(), "tool"), "|"), "unknown", "|kept")
+	expect.Holds(t, stderr, "✗ t unknown", "tokens: 107 in")
+	expect.Holds(t, strings.Join(said(p.last(), "tool"), "|"), "unknown", "|kept")
 
 	stored(t, dir, "new", map[string]string{"head": `{"version":2,"agent":"a"}`})
 	_, stderr = run(t, dir, 1, "--resume", "new")
-	contains(t, stderr, "cannot read")
+	expect.Holds(t, stderr, "cannot read")
 	stored(t, dir, "gap", map[string]string{"head": `{"version":1,"agent":"a"}`, "step/000000001": `{}`})
 	_, stderr = run(t, dir, 1, "--resume", "gap")
-	contains(t, stderr, "step 1 is damaged")
+	expect.Holds(t, stderr, "step 1 is damaged")
 }

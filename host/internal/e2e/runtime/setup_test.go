@@ -144,31 +144,6 @@ func trail(t testing.TB, dir string) []rawjson.Value {
 	return e2e.Events(t, filepath.Join(dir, ".belay"))
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%.4000s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.4000s", part, text)
-		}
-	}
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
 func await(t testing.TB, what string, done <-chan struct{}) {
 	t.Helper()
 	select {

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -22,23 +23,23 @@ func TestASubAgentWorksInItsCallersSession(t *testing.T) {
 	outer, inner := replay(t, calls(delegate, "helper {}"), says("Done.")), replay(t, calls("echo"), says("Found."))
 	dir := e2e.Dir(t, agent("a", outer, `agents = ["helper"]`)+agent("helper", inner, "description = \"Finds things.\"\n"+newServer(t).Block("s", "")))
 	stdout, stderr := run(t, dir, 0, "private")
-	equal(t, stdout, "Done.\n")
-	contains(t, stderr, "  ✓ helper: echo", "tokens: 400 in")
-	contains(t, string(outer.last().Get("tools")), "Finds things.", `"task"`)
-	lacks(t, string(outer.last().Get("tools")), "echo")
-	contains(t, strings.Join(said(outer.last(), "tool"), "|"), "Found.|", "task must be a text")
-	equal(t, strings.Join(said(inner.last(), "user"), "|"), "find it")
+	expect.Equal(t, stdout, "Done.\n")
+	expect.Holds(t, stderr, "  ✓ helper: echo", "tokens: 400 in")
+	expect.Holds(t, string(outer.last().Get("tools")), "Finds things.", `"task"`)
+	expect.Lacks(t, string(outer.last().Get("tools")), "echo")
+	expect.Holds(t, strings.Join(said(outer.last(), "tool"), "|"), "Found.|", "task must be a text")
+	expect.Equal(t, strings.Join(said(inner.last(), "user"), "|"), "find it")
 
 	ok := map[string]rawjson.Value{}
 	for _, event := range trail(t, dir) {
-		equal(t, event.Get("session_id").Text(), sessionID.FindString(stderr))
+		expect.Equal(t, event.Get("session_id").Text(), sessionID.FindString(stderr))
 		if event.Get("outcome").Text() == sdk.OutcomeOK {
 			ok[event.Get("agent").Text()] = event
 		}
 	}
-	equal(t, len(ok), 2)
-	equal(t, ok["helper"].Get("parent_id"), ok["a"].Get("call_id"))
-	equal(t, ok["helper"].Get("tags", "nested"), `"true"`)
+	expect.Equal(t, len(ok), 2)
+	expect.Equal(t, ok["helper"].Get("parent_id"), ok["a"].Get("call_id"))
+	expect.Equal(t, ok["helper"].Get("tags", "nested"), `"true"`)
 }
 
 func TestASubAgentsTokensCountForTheRunAroundIt(t *testing.T) {
@@ -59,9 +60,9 @@ func TestASubAgentsTokensCountForTheRunAroundIt(t *testing.T) {
 			inner, outer := replay(t, calls("echo")), replay(t, first, says("Done."))
 			body := "max_tokens = 300\nagents = [\"helper\"]\nplugin \"codemode\" { keep = [\"helper\", \"relay\"] }\n" + s.Block("s", "reentrant = true")
 			_, stderr := run(t, e2e.Dir(t, agent("a", outer, body)+agent("helper", inner, s.Block("s", ""))), 1, "go")
-			contains(t, stderr, `belay: agent "a" stopped unfinished at its limit of max_tokens = 300`)
-			equal(t, len(inner.got()), 2)
-			equal(t, len(outer.got()), 1)
+			expect.Holds(t, stderr, `belay: agent "a" stopped unfinished at its limit of max_tokens = 300`)
+			expect.Equal(t, len(inner.got()), 2)
+			expect.Equal(t, len(outer.got()), 1)
 		})
 	}
 }
@@ -84,9 +85,9 @@ func TestASubAgentSaysWhyItDidNotFinish(t *testing.T) {
 			stdout, _ := run(t, dir, 0, "--json", "go")
 			results := events(t, stdout, "result")
 			last := results[len(results)-1]
-			equal(t, last.Get("outcome").Text(), sdk.OutcomeError)
-			equal(t, last.Get("result", "_meta", "belay/run", "outcome").Text(), outcome)
-			contains(t, said(outer.last(), "tool")[0], c.want, "The task is not done")
+			expect.Equal(t, last.Get("outcome").Text(), sdk.OutcomeError)
+			expect.Equal(t, last.Get("result", "_meta", "belay/run", "outcome").Text(), outcome)
+			expect.Holds(t, said(outer.last(), "tool")[0], c.want, "The task is not done")
 			run(t, dir, 1, "--fail-on", "unavailable", "go")
 		})
 	}
@@ -107,11 +108,11 @@ func TestAServedSubAgentAsksItsClientForApproval(t *testing.T) {
 					return `{"action":"accept","content":{}}`
 				},
 			})
-			equal(t, sdk.ResultText(client.Call("helper", `{"task":"find it"}`).Get("result")), "Found.")
-			if equal(t, len(asked), 1); len(asked) > 0 {
-				contains(t, <-asked, "Allow helper to call echo")
+			expect.Equal(t, sdk.ResultText(client.Call("helper", `{"task":"find it"}`).Get("result")), "Found.")
+			if expect.Equal(t, len(asked), 1); len(asked) > 0 {
+				expect.Holds(t, <-asked, "Allow helper to call echo")
 			}
-			equal(t, len(s.Received(wire.CallTool)), 1)
+			expect.Equal(t, len(s.Received(wire.CallTool)), 1)
 		})
 	}
 }
@@ -132,8 +133,8 @@ func TestASubAgentNeedsAModelButItsKeyOnlyToRun(t *testing.T) {
 	} {
 		source := agent("a", replay(t, ""), `agents = ["helper"]`) + fmt.Sprintf("provider \"keyless\" { kind = \"anthropic\" }\nagent \"helper\" { %s }", c.helper)
 		stdout, stderr, status := e2e.Run(t, e2e.Dir(t, source), strings.Fields(c.command)...)
-		equal(t, status, c.status)
-		contains(t, stdout+stderr, c.want)
+		expect.Equal(t, status, c.status)
+		expect.Holds(t, stdout+stderr, c.want)
 	}
 }
 
@@ -151,11 +152,11 @@ func TestARuleOnASubAgentsToolValidatesAndApplies(t *testing.T) {
 	outer, inner := replay(t, calls(`helper {"task":"read payroll"}`, delegate), says("Done.")), replay(t, says("Found."))
 	dir := e2e.Dir(t, agent("a", outer, rule)+agent("helper", inner, ""))
 	_, stderr, status := e2e.Run(t, dir, "validate")
-	equal(t, stderr, "")
-	equal(t, status, 0)
+	expect.Equal(t, stderr, "")
+	expect.Equal(t, status, 0)
 	run(t, dir, 0, "go")
-	contains(t, strings.Join(said(outer.last(), "tool"), "|"), "Not payroll.", "|Found.")
-	equal(t, len(inner.got()), 1)
+	expect.Holds(t, strings.Join(said(outer.last(), "tool"), "|"), "Not payroll.", "|Found.")
+	expect.Equal(t, len(inner.got()), 1)
 }
 
 func TestASubAgentsCallsJoinTheSessionOfAHandle(t *testing.T) {
@@ -166,20 +167,20 @@ func TestASubAgentsCallsJoinTheSessionOfAHandle(t *testing.T) {
 	first, _, _ := e2e.Run(t, dir, "call", "-a", "door", "helper", `{"task":"find it"}`)
 	handle := regexp.MustCompile(`ses_[\w-]+`).FindString(first)
 	second, stderr, _ := e2e.Run(t, dir, "call", "-a", "door", "helper", fmt.Sprintf(`{"task":"again","session_id":%q}`, handle))
-	equal(t, second+stderr, "Found.\n")
+	expect.Equal(t, second+stderr, "Found.\n")
 	for _, request := range inner.got() {
-		lacks(t, string(request), "session_id", "ses_")
+		expect.Lacks(t, string(request), "session_id", "ses_")
 	}
 
 	outer, parents := map[rawjson.Value]bool{}, map[rawjson.Value]bool{}
 	for _, event := range trail(t, dir) {
-		equal(t, event.Get("session_id").Text(), handle)
+		expect.Equal(t, event.Get("session_id").Text(), handle)
 		if event.Get("agent").Text() == "door" {
 			outer[event.Get("call_id")] = true
 		} else {
 			parents[event.Get("parent_id")] = true
 		}
 	}
-	equal(t, len(outer), 2)
-	equal(t, maps.Equal(outer, parents), true)
+	expect.Equal(t, len(outer), 2)
+	expect.Equal(t, maps.Equal(outer, parents), true)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -82,7 +83,7 @@ func (c *console) at(text, typed string) {
 func (c *console) ends(status int) {
 	c.t.Helper()
 	await(c.t, "belay exits", c.exited)
-	equal(c.t, c.status, status)
+	expect.Equal(c.t, c.status, status)
 }
 
 // refunds is a server whose refund needs approval, and has a pin.
@@ -109,11 +110,11 @@ func TestAChatAsksForEachApproval(t *testing.T) {
 	c.at("Not sent.\r\n> ", ctrlD)
 	c.ends(0)
 
-	contains(t, c.shown(), "✗ refund denied", "tokens: 400 in")
-	lacks(t, c.shown(), "acme-pin", "\x1b")
-	equal(t, len(s.Received(wire.CallTool)), 1)
-	equal(t, strings.Join(said(p.last(), "user"), "|"), "refund\nfive|pasted\nagain")
-	contains(t, said(p.last(), "tool")[1], "did not approve")
+	expect.Holds(t, c.shown(), "✗ refund denied", "tokens: 400 in")
+	expect.Lacks(t, c.shown(), "acme-pin", "\x1b")
+	expect.Equal(t, len(s.Received(wire.CallTool)), 1)
+	expect.Equal(t, strings.Join(said(p.last(), "user"), "|"), "refund\nfive|pasted\nagain")
+	expect.Holds(t, said(p.last(), "tool")[1], "did not approve")
 }
 
 func TestCtrlCStopsAnAnswerAndThenTheChat(t *testing.T) {
@@ -132,8 +133,8 @@ func TestCtrlCStopsAnAnswerAndThenTheChat(t *testing.T) {
 	c.at("Back.", "")
 	c.at("> ", ctrlC)
 	c.ends(0)
-	equal(t, len(s.Received(wire.CallTool)), 1)
-	contains(t, c.shown(), "\x1b[31m")
+	expect.Equal(t, len(s.Received(wire.CallTool)), 1)
+	expect.Holds(t, c.shown(), "\x1b[31m")
 }
 
 func TestWhatWasTypedAheadApprovesNothing(t *testing.T) {
@@ -143,7 +144,7 @@ func TestWhatWasTypedAheadApprovesNothing(t *testing.T) {
 	c.at("Approve? [y/N] ", "y\ny\n")
 	c.at("Approve? [y/N] ", ctrlD)
 	c.ends(0)
-	equal(t, len(s.Received(wire.CallTool)), 1)
+	expect.Equal(t, len(s.Received(wire.CallTool)), 1)
 }
 
 func TestApprovalsComeFromEveryDepth(t *testing.T) {
@@ -168,14 +169,14 @@ func TestApprovalsComeFromEveryDepth(t *testing.T) {
 			s, block := refunds(t)
 			dir := e2e.Dir(t, c.source(t, block))
 			stdout, stderr, _ := e2e.Run(t, dir, c.args...)
-			contains(t, stdout+stderr, "there is nobody to ask")
-			equal(t, len(s.Received(wire.CallTool)), 0)
+			expect.Holds(t, stdout+stderr, "there is nobody to ask")
+			expect.Equal(t, len(s.Received(wire.CallTool)), 0)
 
 			console := open(t, dir, "1", c.args...)
 			console.at("Allow payer to call refund", "")
 			console.at("Approve? [y/N] ", "yes\n")
 			console.ends(0)
-			equal(t, s.Wait(wire.CallTool, 1)[0].Args(), `{"amount":5,"tenant":"acme-pin"}`)
+			expect.Equal(t, s.Wait(wire.CallTool, 1)[0].Args(), `{"amount":5,"tenant":"acme-pin"}`)
 		})
 	}
 }
@@ -206,8 +207,8 @@ func TestAServersQuestionIsPutToThePerson(t *testing.T) {
 			c.at("optional): ", "\n")
 			c.at("[y/N] ", "y\n")
 			c.ends(0)
-			lacks(t, c.shown(), "\x1b", "Approve?")
-			equal(t, said(p.last(), "tool")[0], `{"action":"accept","content":{"age":42,"plan":"free"}}`)
+			expect.Lacks(t, c.shown(), "\x1b", "Approve?")
+			expect.Equal(t, said(p.last(), "tool")[0], `{"action":"accept","content":{"age":42,"plan":"free"}}`)
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -36,8 +37,8 @@ func TestEventsGoToStdoutUnderHTTP(t *testing.T) {
 		}
 		tools = append(tools, line)
 	}
-	equal(t, "the events", fmt.Sprint(tools), "[lookup lookup lookup]")
-	equal(t, "events in files", len(e2e.Events(t, filepath.Join(dir, ".belay"))), 0)
+	expect.Is(t, "the events", fmt.Sprint(tools), "[lookup lookup lookup]")
+	expect.Is(t, "events in files", len(e2e.Events(t, filepath.Join(dir, ".belay"))), 0)
 }
 
 func TestEventsGoToStderrWhereStdoutHasResults(t *testing.T) {
@@ -57,20 +58,20 @@ func TestEventsReachABusyOTLPEndpointOnce(t *testing.T) {
 
 	got := r.taken()
 	got.holdsNothingPrivate(t)
-	equal(t, "the header", got.key, "k1")
-	equal(t, "the records", len(got.records), 1)
+	expect.Is(t, "the header", got.key, "k1")
+	expect.Is(t, "the records", len(got.records), 1)
 	event := rawjson.Value(got.records[0].Body.GetStringValue())
-	equal(t, "the tool", event.Get("tool").Text(), "lookup")
-	equal(t, "the session", attribute(got.records[0].Attributes, "session.id").GetStringValue(), event.Get("session_id").Text())
+	expect.Is(t, "the tool", event.Get("tool").Text(), "lookup")
+	expect.Is(t, "the session", attribute(got.records[0].Attributes, "session.id").GetStringValue(), event.Get("session_id").Text())
 }
 
 func TestEventsThatAreNeverTakenCountAsDropped(t *testing.T) {
 	s := crm(t)
 	other := e2e.Serve(t, agent(t, "chain = []")) // it answers 404, which no pause would help
 	c, belay := raw.Connect(t, agent(t, s.Block("crm", ""), toOTLP(other.URL+"/none")), raw.HTTP, modern)
-	equal(t, "the call has a result", c.Call("lookup", "{}").Get("result", "content").Exists(), true)
+	expect.Is(t, "the call has a result", c.Call("lookup", "{}").Get("result", "content").Exists(), true)
 	belay.WaitLog("dropped exchanges", 1)
-	equal(t, "dropped", scrape(t, belay, "")["belay_events_dropped_total|a|session"], 1)
+	expect.Is(t, "dropped", scrape(t, belay, "")["belay_events_dropped_total|a|session"], 1)
 }
 
 func TestWrongOutputsAreRefused(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -54,7 +55,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		c.Call(fmt.Sprint("made-up-", i), "{}")
 	}
 	values := scrape(t, belay, "")
-	equal(t, "the number of series", len(values), series)
+	expect.Is(t, "the number of series", len(values), series)
 	for key, want := range map[string]float64{
 		"belay_calls_total|a|crm|lookup|ok": 3, "belay_calls_total|a|crm|lookup|denied": 1, "belay_calls_total|a|crm|lookup|error": 1,
 		"belay_calls_total|a|crm|" + odd + "|ok": 1, "belay_calls_total|a|||denied": 21, "belay_call_duration_seconds|a|crm": 6,
@@ -85,11 +86,11 @@ agent "a" {
 	for path, want := range map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusOK, "/metrics": http.StatusUnauthorized} {
 		for _, token := range []string{"", "wrong"} {
 			status, _ := get(t, belay, path, token)
-			equal(t, path, status, want)
+			expect.Is(t, path, status, want)
 		}
 	}
 	for subject, want := range map[string]float64{"ann": 1, "scraper": 1, "bob": 0} {
-		equal(t, "what "+subject+" sees", scrape(t, belay, subject+tail)["belay_plugin_up|a|pin"], want)
+		expect.Is(t, "what "+subject+" sees", scrape(t, belay, subject+tail)["belay_plugin_up|a|pin"], want)
 	}
 }
 
@@ -100,7 +101,7 @@ func waitReadiness(t *testing.T, belay *e2e.Process, wantStatus int, wantText st
 		return status == wantStatus && text == wantText+"\n"
 	})
 	status, _ := get(t, belay, "/healthz", "")
-	equal(t, "/healthz", status, http.StatusOK)
+	expect.Is(t, "/healthz", status, http.StatusOK)
 }
 
 func TestAPluginThatIsDownMakesBelayUnreadyAndAServerDoesNot(t *testing.T) {
@@ -113,7 +114,7 @@ func TestAPluginThatIsDownMakesBelayUnreadyAndAServerDoesNot(t *testing.T) {
 	e2e.Write(t, filepath.Join(dir, "broken"), "")
 	c.Call("lookup", `{"do":"exit"}`)
 	waitReadiness(t, belay, http.StatusServiceUnavailable, "a plugin is down")
-	equal(t, "up", scrape(t, belay, "")["belay_plugin_up|a|guard"], 0)
+	expect.Is(t, "up", scrape(t, belay, "")["belay_plugin_up|a|guard"], 0)
 
 	if err := os.Remove(filepath.Join(dir, "broken")); err != nil {
 		t.Fatal(err)
@@ -121,7 +122,7 @@ func TestAPluginThatIsDownMakesBelayUnreadyAndAServerDoesNot(t *testing.T) {
 	waitReadiness(t, belay, http.StatusOK, "ok")
 	values := scrape(t, belay, "")
 	for _, name := range []string{"belay_plugin_up", "belay_plugin_restarts_total", "belay_hook_failures_total", "belay_denials_total"} {
-		equal(t, name, values[name+"|a|guard"], 1)
+		expect.Is(t, name, values[name+"|a|guard"], 1)
 	}
 }
 
@@ -141,9 +142,9 @@ func TestWhileDrainingBelayIsUnreadyAndStillAnswers(t *testing.T) {
 		t.Fatal(err)
 	}
 	waitReadiness(t, belay, http.StatusServiceUnavailable, "draining")
-	equal(t, "a late call has a result", raw.Dial(t, belay.URL, modern).Call("lookup", "{}").Get("result", "content").Exists(), true)
+	expect.Is(t, "a late call has a result", raw.Dial(t, belay.URL, modern).Call("lookup", "{}").Get("result", "content").Exists(), true)
 	close(gate)
-	equal(t, "the slow call has a result", slow.Wait().Get("result", "content").Exists(), true)
+	expect.Is(t, "the slow call has a result", slow.Wait().Get("result", "content").Exists(), true)
 	<-belay.Done
-	equal(t, "the exit status", belay.ProcessState.ExitCode(), 0)
+	expect.Is(t, "the exit status", belay.ProcessState.ExitCode(), 0)
 }

@@ -111,13 +111,6 @@ func get(t *testing.T, belay *e2e.Process, path, token string) (status int, body
 	return reply.StatusCode, string(text)
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n%v\nwant:\n%v", what, got, want)
-	}
-}
-
 // A receiver is an OTLP endpoint, over HTTP and gRPC.
 type receiver struct {
 	traces.UnimplementedTraceServiceServer

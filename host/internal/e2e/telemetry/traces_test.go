@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
+	"github.com/belay-mcp/belay/internal/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -60,7 +61,7 @@ func run(t *testing.T, dir string, env []string, args ...string) string {
 	cmd.Env = append(cmd.Env, env...)
 	belay := e2e.Start(t, cmd)
 	<-belay.Done
-	equal(t, "the exit status", belay.ProcessState.ExitCode(), 0)
+	expect.Is(t, "the exit status", belay.ProcessState.ExitCode(), 0)
 	return belay.Log()
 }
 
@@ -78,8 +79,8 @@ func TestAScriptsCallIsATreeWithNothingPrivate(t *testing.T) {
 
 			r = r.taken()
 			r.holdsNothingPrivate(t)
-			equal(t, "the service", r.service, "edge")
-			equal(t, "the tree", r.tree(clientSpan, ""), `
+			expect.Is(t, "the service", r.service, "edge")
+			expect.Is(t, "the tree", r.tree(clientSpan, ""), `
 tools/call execute (server) tool_error
   hook codemode request (internal)
     tools/call lookup (internal)
@@ -91,10 +92,10 @@ tools/call execute (server) tool_error
 
 			sent := s.Wait("tools/call", 2)[0]
 			span := r.spans[slices.IndexFunc(r.spans, func(s *tracepb.Span) bool { return s.Kind == tracepb.Span_SPAN_KIND_CLIENT })]
-			equal(t, "the pin", sent.Args().Get("tenant").Text(), private+"-pin")
-			equal(t, "the server's parent", sent.Params.Get("_meta", "traceparent").Text(), "00-"+traceID+"-"+hex.EncodeToString(span.SpanId)+"-01")
-			equal(t, "the state", sent.Params.Get("_meta", "tracestate").Text(), "v=1")
-			equal(t, "the tool", attribute(span.Attributes, "gen_ai.tool.name").GetStringValue(), "lookup")
+			expect.Is(t, "the pin", sent.Args().Get("tenant").Text(), private+"-pin")
+			expect.Is(t, "the server's parent", sent.Params.Get("_meta", "traceparent").Text(), "00-"+traceID+"-"+hex.EncodeToString(span.SpanId)+"-01")
+			expect.Is(t, "the state", sent.Params.Get("_meta", "tracestate").Text(), "v=1")
+			expect.Is(t, "the tool", attribute(span.Attributes, "gen_ai.tool.name").GetStringValue(), "lookup")
 		})
 	}
 }
@@ -117,7 +118,7 @@ func TestAHeaderIsTheParentOfCallbacksAndDenials(t *testing.T) {
 
 	r = r.taken()
 	r.holdsNothingPrivate(t)
-	equal(t, "the tree", r.tree(clientSpan, ""), `
+	expect.Is(t, "the tree", r.tree(clientSpan, ""), `
 tools/call report (server)
   hook guard request (internal)
   tools/call report (client)
@@ -137,7 +138,7 @@ func TestARunHasItsTurnsAndSubAgents(t *testing.T) {
 
 	r = r.taken()
 	r.holdsNothingPrivate(t)
-	equal(t, "the tree", r.tree("", ""), `
+	expect.Is(t, "the tree", r.tree("", ""), `
 invoke_agent a (internal)
   chat a.json (client)
   tools/call b (internal)
@@ -164,8 +165,8 @@ func TestVariablesThatSwitchTracingOff(t *testing.T) {
 			if !strings.Contains(log, warning) || (warning == "" && strings.Contains(log, "OTEL")) {
 				t.Errorf("the log says %q", log)
 			}
-			equal(t, "spans", len(r.taken().spans), 0)
-			equal(t, "traceparent", s.Wait("tools/call", 1)[0].Params.Get("_meta", "traceparent"), "")
+			expect.Is(t, "spans", len(r.taken().spans), 0)
+			expect.Is(t, "traceparent", s.Wait("tools/call", 1)[0].Params.Get("_meta", "traceparent"), "")
 		})
 	}
 }
