@@ -34,7 +34,7 @@ func Check(v Value) error {
 		}
 		return describe(err)
 	}
-	if len(strings.Trim(string(v), space)) != len(v) {
+	if len(v.trim()) != len(v) {
 		// Get would find no member of it, and a check would see no argument.
 		return errors.New("a JSON value has space around it, which rawjson.Own removes")
 	}

@@ -44,24 +44,7 @@ func separate(text []byte) []byte {
 // object counts as an empty one.
 //
 // Each call copies v, so build an object of many members with an [Object].
-func (v Value) With(key string, value Value) Value {
-	m, found := v.find(key)
-	switch {
-	case found && value != "":
-		return v[:m.value] + value + v[m.end:]
-	case found:
-		if next, ok := v.member(m.end); ok {
-			return v[:m.key] + v[next.key:]
-		}
-		return Value(strings.TrimRight(string(v[:m.key]), space+",")) + v[m.end:]
-	case value == "":
-		return v
-	}
-	if first := v.skip(1, ' '); !v.IsObject() || first >= len(v)-1 {
-		return "{" + String(key) + ":" + value + "}"
-	}
-	return v[:len(v)-1] + "," + String(key) + ":" + value + "}"
-}
+func (v Value) With(key string, value Value) Value { return v.set(0, len(v), key, value) }
 
 // WithPath is [Value.With] for a member of nested objects, which are made as
 // needed. With no keys it returns value.
@@ -69,10 +52,36 @@ func (v Value) WithPath(path []string, value Value) Value {
 	if len(path) == 0 {
 		return value
 	}
-	if len(path) > 1 {
-		value = v.Get(path[0]).WithPath(path[1:], value)
+	start, end := 0, len(v)
+	for ; len(path) > 1; path = path[1:] {
+		m, found := v[start:end].find(path[0])
+		if !found {
+			return v.set(start, end, path[0], Value("").WithPath(path[1:], value))
+		}
+		start, end = start+m.value, start+m.end
 	}
-	return v.With(path[0], value)
+	return v.set(start, end, path[0], value)
+}
+
+// set is With for the object v[start:end], and returns all of v.
+func (v Value) set(start, end int, key string, value Value) Value {
+	object := v[start:end]
+	m, found := object.find(key)
+	switch {
+	case found && value != "":
+		return v[:start+m.value] + value + v[start+m.end:]
+	case found:
+		if next, ok := object.member(m.end); ok {
+			return v[:start+m.key] + v[start+next.key:]
+		}
+		return Value(strings.TrimRight(string(v[:start+m.key]), space+",")) + v[start+m.end:]
+	case value == "":
+		return v
+	}
+	if first := object.skip(1, ' '); !object.IsObject() || first >= len(object)-1 {
+		return v[:start] + "{" + String(key) + ":" + value + "}" + v[end:]
+	}
+	return v[:end-1] + "," + String(key) + ":" + value + v[end-1:]
 }
 
 // Object builds an object member by member. The zero Object is empty.
@@ -104,33 +113,40 @@ func (o *Object) Value() Value {
 // An array applies a path to each of its elements, so {"content", "type"} keeps
 // the type of every content block. A value that a path cannot enter becomes null.
 func (v Value) Select(paths [][]string) Value {
+	return Own(v.appendSelected(make([]byte, 0, min(len(v), 64)), paths))
+}
+
+func (v Value) appendSelected(text []byte, paths [][]string) []byte {
 	if v.IsArray() {
-		var kept []Value
+		text = append(text, '[')
 		for e := range v.Elements() {
 			if e.IsArray() {
 				e = Null
 			}
-			kept = append(kept, e.Select(paths))
+			text = e.appendSelected(separate(text), paths)
 		}
-		return Array(kept...)
+		return append(text, ']')
 	}
 	if !v.IsObject() {
-		return Null
+		return append(text, Null...)
 	}
-	var kept Object
-	for key, value := range v.Members() {
-		var rest [][]string
-		whole := false
+	text = append(text, '{')
+	for m, ok := v.member(1); ok; m, ok = v.member(m.end) {
+		key, rest, whole := v.name(m), make([][]string, 0, 8), false
 		for _, path := range paths {
 			if len(path) > 0 && path[0] == key {
 				rest, whole = append(rest, path[1:]), whole || len(path) == 1
 			}
 		}
-		if whole {
-			kept.Add(key, value)
-		} else if rest != nil {
-			kept.Add(key, value.Select(rest))
+		if len(rest) == 0 {
+			continue
+		}
+		text, _ = jsontext.AppendQuote(separate(text), key)
+		if text = append(text, ':'); whole {
+			text = append(text, v[m.value:m.end]...)
+		} else {
+			text = v[m.value:m.end].appendSelected(text, rest)
 		}
 	}
-	return kept.Value()
+	return append(text, '}')
 }

@@ -22,7 +22,7 @@ func (v Value) Get(path ...string) Value {
 func (v Value) Members() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for m, ok := v.member(1); ok; m, ok = v.member(m.end) {
-			if !yield(v[m.key:m.keyEnd].Text(), v[m.value:m.end]) {
+			if !yield(v.name(m), v[m.value:m.end]) {
 				return
 			}
 		}
@@ -62,25 +62,41 @@ func (v Value) Strings() iter.Seq[string] {
 }
 
 // A span holds the offsets of one member of an object.
-type span struct{ key, keyEnd, value, end int }
+type span struct {
+	key, keyEnd, value, end int
+	// plain says that the key is ASCII and has no escape.
+	plain bool
+}
 
 // member returns the first member of an object at or after offset i.
 func (v Value) member(i int) (m span, ok bool) {
 	if m.key = v.skip(i, ','); !v.IsObject() || m.key >= len(v) || v[m.key] != '"' {
 		return span{}, false
 	}
-	m.keyEnd = v.stringEnd(m.key)
+	for i = m.key + 1; i < len(v) && v[i] != '"' && v[i] != '\\' && v[i] < utf8.RuneSelf; {
+		i++
+	}
+	if m.keyEnd, m.plain = i+1, i < len(v) && v[i] == '"'; !m.plain {
+		m.keyEnd = v.stringEnd(m.key)
+	}
 	m.value = v.skip(m.keyEnd, ':')
 	m.end, _ = v.end(m.value)
 	return m, true
 }
 
-func (v Value) find(key string) (span, bool) {
-	if !utf8.ValidString(key) {
-		key = String(key).Text() // as it would have been written
+func (v Value) name(m span) string {
+	if m.plain {
+		return string(v[m.key+1 : m.keyEnd-1])
 	}
+	return v[m.key:m.keyEnd].Text()
+}
+
+func (v Value) find(key string) (span, bool) {
 	for m, ok := v.member(1); ok; m, ok = v.member(m.end) {
-		if v[m.key:m.keyEnd].Text() == key {
+		if !m.plain && !utf8.ValidString(key) {
+			key = String(key).Text() // as it would have been written
+		}
+		if v.name(m) == key {
 			return m, true
 		}
 	}
@@ -95,24 +111,32 @@ func (v Value) skip(i int, separator byte) int {
 	return i
 }
 
+// structural marks the bytes that open or close something.
+var structural = [256]bool{'"': true, '{': true, '[': true, '}': true, ']': true}
+
 // end returns the offset after the value that starts at i, and how deeply that
 // value nests.
 func (v Value) end(i int) (end, deepest int) {
+	if i < len(v) && !structural[v[i]] {
+		for i++; i < len(v) && v[i] > ' ' && v[i] != ',' && v[i] != '}' && v[i] != ']'; {
+			i++
+		}
+		return i, 0
+	}
 	for depth := 0; i < len(v); {
-		switch v[i] {
-		case '"':
+		switch c := v[i]; {
+		case !structural[c]:
+			i++
+			continue
+		case c == '"':
 			i = v.stringEnd(i)
-		case '{', '[':
+		case c == '{' || c == '[':
 			depth++
 			deepest = max(deepest, depth)
 			i++
-		case '}', ']':
+		default:
 			depth--
 			i++
-		default:
-			for i++; depth == 0 && i < len(v) && v[i] > ' ' && v[i] != ',' && v[i] != '}' && v[i] != ']'; {
-				i++
-			}
 		}
 		if depth <= 0 {
 			break

@@ -32,7 +32,14 @@ const (
 // Own returns text as a Value without copying it. The caller must never change
 // text afterwards.
 func Own(text []byte) Value {
-	return Value(strings.Trim(unsafe.String(unsafe.SliceData(text), len(text)), space))
+	return Value(unsafe.String(unsafe.SliceData(text), len(text))).trim()
+}
+
+func (v Value) trim() Value {
+	if v == "" || (v[0] > ' ' && v[len(v)-1] > ' ') {
+		return v
+	}
+	return Value(strings.Trim(string(v), space))
 }
 
 // Bytes returns the text without copying it. It must not be changed.
@@ -89,6 +96,9 @@ func (v Value) Float() float64 {
 // Int is [Value.Float] without the fraction. It is exact for a number written
 // as an integer, and gives the nearest int64 for one that is out of range.
 func (v Value) Int() int64 {
+	if v == "" {
+		return 0 // the usual case for a code, and a failure to parse is not cheap
+	}
 	if n, err := strconv.ParseInt(v.digits(), 10, 64); err == nil {
 		return n
 	}
