@@ -66,7 +66,7 @@ func (c *Chain) Run(ctx context.Context, ex *Exchange, send func()) {
 	if ex.FromServer {
 		stages = c.up
 	}
-	ex.start, ex.steps = time.Now(), make([]step, 0, len(stages))
+	ex.original, ex.start, ex.steps = ex.Params, time.Now(), make([]step, 0, len(stages))
 	for _, s := range stages {
 		ex.steps = append(ex.steps, step{plugin: s.Name, params: ex.Params})
 		if c.hook(ctx, s, ex, &ex.steps[len(ex.steps)-1], false); ex.Outcome != "" {

@@ -20,7 +20,6 @@ func (c *Chain) hook(ctx context.Context, s *Stage, ex *Exchange, at *step, resp
 	if response {
 		role = protocol.Subscription_ROLE_RESPONSE_HOOK
 	}
-	ex.original = cmp.Or(ex.original, ex.Params)
 	sub := s.subscription(role, ex, at)
 	if sub == nil {
 		return
@@ -88,12 +87,17 @@ func (ex *Exchange) check(v *protocol.Verdict, listed int, response bool) (rawjs
 	if response {
 		edited = cmp.Or(ex.Result, rawjson.Value(ex.Err))
 	}
+	// Edits that stay inside the arguments leave the rest as it was checked.
+	inside := !response
 	for _, edit := range v.Edits {
 		value := rawjson.Own(edit.Value)
 		if value != "" && rawjson.Check(value) != nil {
 			return "", errors.New("its edit is not JSON with one reading")
 		}
-		edited = edited.WithPath(edit.Path, value)
+		edited, inside = edited.WithPath(edit.Path, value), inside && len(edit.Path) > 1 && edit.Path[0] == "arguments"
+	}
+	if inside && ex.Method == wire.CallTool {
+		return edited, nil
 	}
 	if key := wire.NameKey(ex.Method); !response && key != "" && edited.Get(key).Text() != ex.Params.Get(key).Text() {
 		return "", fmt.Errorf("it changed the request's %s", key)

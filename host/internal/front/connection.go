@@ -79,7 +79,7 @@ func (c *connection) accept(ctx context.Context, m wire.Message, out sender, hea
 			return wire.Response(m.ID, "", wire.Errorf(wire.InvalidRequest, "a request with this id is still open")), true
 		}
 		defer remove(c, &c.open, m.ID)
-		result, err := c.serve(ctx, client, m, out, header)
+		result, err := c.serve(ctx, cancel, client, m, out, header)
 		return wire.Response(m.ID, result, err), !errors.Is(context.Cause(ctx), errCancelled)
 	}
 }
@@ -140,10 +140,10 @@ func (c *connection) options(capabilities rawjson.Value) gateway.ClientOptions {
 	return options
 }
 
-func (c *connection) serve(ctx context.Context, client *gateway.Client, m wire.Message, out sender, header http.Header) (rawjson.Value, error) {
+func (c *connection) serve(ctx context.Context, cancel context.CancelCauseFunc, client *gateway.Client, m wire.Message, out sender, header http.Header) (rawjson.Value, error) {
 	ctx = telemetry.FromHeader(ctx, header)
 	params, meta := splitMeta(m.Params)
-	r := &gateway.Request{Method: m.Method, Params: params, Peer: peer{c, out}}
+	r := &gateway.Request{Method: m.Method, Params: params, Peer: peer{c, out}, Cancel: cancel}
 	switch {
 	case c.id == "" || meta.modern() || m.Method == wire.Discover:
 		r.Header = header
@@ -163,8 +163,11 @@ func (c *connection) serve(ctx context.Context, client *gateway.Client, m wire.M
 
 // opens reports whether m begins a connection of the older era.
 func opens(m wire.Message) bool {
+	if m.Method != wire.Initialize || m.ID == "" {
+		return false
+	}
 	_, meta := splitMeta(m.Params)
-	return m.Method == wire.Initialize && m.ID != "" && !meta.modern()
+	return !meta.modern()
 }
 
 // initialize makes the connection's client. No other message is accepted meanwhile.

@@ -136,9 +136,8 @@ func complete(result rawjson.Value, cacheable bool) rawjson.Value {
 		key   string
 		value rawjson.Value
 	}{{"resultType", `"complete"`}, {"_meta", identity}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
-	empty := true
 	for key, value := range result.Members() {
-		empty, cacheable = false, cacheable && (key != "resultType" || value.Text() == "complete")
+		cacheable = cacheable && (key != "resultType" || value.Text() == "complete")
 		for i := range missing {
 			if missing[i].key == key {
 				missing[i].value = ""
@@ -151,14 +150,7 @@ func complete(result rawjson.Value, cacheable bool) rawjson.Value {
 			added.Add(member.key, member.value)
 		}
 	}
-	switch tail := added.Value(); {
-	case tail == rawjson.EmptyObject:
-		return result
-	case empty:
-		return tail
-	default:
-		return result[:len(result)-1] + "," + tail[1:]
-	}
+	return wire.Join(result, added.Value())
 }
 
 // listen serves subscriptions/listen, until the client or Belay ends it.

@@ -15,6 +15,7 @@ func (h *Handler) Health(next http.Handler) http.Handler {
 		} else if why := h.unready(); why != "" && r.URL.Path == "/readyz" {
 			http.Error(w, why, http.StatusServiceUnavailable)
 		} else {
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			_, _ = w.Write([]byte("ok\n")) // a prober that has gone misses it
 		}
 	})

@@ -64,10 +64,12 @@ func (s Site) Listen() (net.Listener, string, error) {
 	}
 	listener = socket.Listener{Listener: listener}
 	if s.tls != nil {
-		return tls.NewListener(listener, s.tls), "https://" + listener.Addr().String(), nil
+		return secureListener{tls.NewListener(listener, s.tls)}, "https://" + listener.Addr().String(), nil
 	}
 	return listener, "http://" + listener.Addr().String(), nil
 }
+
+type secureListener struct{ net.Listener }
 
 // Cleartext reports whether tokens cross a network unencrypted, as far as Belay knows.
 func (s Site) Cleartext() bool {

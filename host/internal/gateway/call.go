@@ -49,8 +49,8 @@ type Trace struct {
 	Duration        time.Duration
 }
 
-func (f *frame) callTool(ctx context.Context, params rawjson.Value, header http.Header) (rawjson.Value, error) {
-	e, params, err := f.admit(ctx, params, header)
+func (f *frame) callTool(ctx context.Context, params rawjson.Value, read reading, header http.Header) (rawjson.Value, error) {
+	e, params, err := f.admit(ctx, params, read, header)
 	if err != nil {
 		return "", f.refuse(ctx, e, params, err)
 	}
@@ -71,12 +71,11 @@ func (f *frame) callTool(ctx context.Context, params rawjson.Value, header http.
 
 // admit finds a call's tool in the caller's catalog, and makes sure that the
 // call has one reading.
-func (f *frame) admit(ctx context.Context, params rawjson.Value, header http.Header) (*entry, rawjson.Value, error) {
-	f.call.name, f.call.arguments = params.Get("name").Text(), params.Get("arguments")
-	if err := checkParams(wire.CallTool, params); err != nil {
-		return nil, params, err
-	}
+func (f *frame) admit(ctx context.Context, params rawjson.Value, read reading, header http.Header) (*entry, rawjson.Value, error) {
+	f.call.name, f.call.arguments = read.name.Text(), read.arguments
 	switch arguments := f.call.arguments; {
+	case read.misspelt != nil:
+		return nil, params, read.misspelt
 	case f.call.name == "":
 		return nil, params, wire.Errorf(wire.InvalidParams, "a call needs the name of a tool")
 	case arguments == "" || arguments == rawjson.Null:
@@ -139,9 +138,11 @@ func (f *frame) sendCall(ctx context.Context, ex *chain.Exchange, e *entry) {
 		return
 	}
 	// A plugin must not be able to undo a pin with a second spelling of its key.
-	if ex.Edited && errors.Join(checkParams(wire.CallTool, ex.Params), e.shape().check(ex.Params.Get("arguments"))) != nil {
-		ex.Deny("a plugin left the call with two readings")
-		return
+	if ex.Edited {
+		if read := readParams(wire.CallTool, ex.Params); read.misspelt != nil || e.shape().check(read.arguments) != nil {
+			ex.Deny("a plugin left the call with two readings")
+			return
+		}
 	}
 	if slices.Contains(e.server.Confirm, e.Name) {
 		if f.Approve(ex, ""); ex.Outcome != "" {
@@ -156,7 +157,7 @@ func (f *frame) send(ctx context.Context, ex *chain.Exchange, server *Server, he
 	ctx, span := sending(ctx, ex)
 	result, err := f.request(ctx, ex, server, headers)
 	defer func() { span.End(ex.Outcome, err) }()
-	if _, known := declaredParams[ex.Method]; !known && errors.Is(err, upstream.ErrBadRequest) {
+	if errors.Is(err, upstream.ErrBadRequest) && declaredParams[ex.Method] == nil {
 		// This is how go-sdk's servers of the older era say it.
 		err = wire.Errorf(wire.MethodNotFound, "server %q does not offer the method %.100q", server.Name, ex.Method)
 	}

@@ -55,7 +55,7 @@ type Client struct {
 	key     sharedKey
 	ctx     context.Context
 	cancel  context.CancelFunc
-	notices *wire.Mailbox[notice]
+	notices wire.Mailbox[notice]
 
 	// own is the client's catalog, and nested that of its nested callers.
 	own, nested audience
@@ -105,7 +105,7 @@ func (g *Gateway) connect(options ClientOptions, key sharedKey) (*Client, error)
 	// Copies, so that the client does not keep the whole message that they are part of.
 	key.capabilities, options.Capabilities = key.capabilities.Clone(), options.Capabilities.Canonical()
 	c := &Client{
-		ClientOptions: options, gateway: g, key: key, notices: wire.NewMailbox[notice](),
+		ClientOptions: options, gateway: g, key: key,
 		own: newAudience(), nested: newAudience(),
 		seats: map[*upstream.Server]*upstream.Seat{}, listeners: map[*Listener]struct{}{},
 	}

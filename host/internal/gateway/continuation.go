@@ -58,7 +58,7 @@ func (c *Client) doRound(ctx context.Context, r *Request) (rawjson.Value, error)
 	if wire.Askable(c.Capabilities) {
 		return f.serveParkable(ctx, r)
 	}
-	return f.serve(ctx, r)
+	return f.serve(ctx, r.Cancel, r)
 }
 
 // digest binds a continuation to its agent, caller and request.

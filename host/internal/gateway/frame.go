@@ -30,6 +30,9 @@ type Request struct {
 	Listener *Listener
 	// Tag comes back in the traces of this call, and of those nested in it.
 	Tag string
+	// Cancel, if set, ends the context that the request comes with. The gateway
+	// then needs none of its own, and may call it when the request has ended.
+	Cancel context.CancelCauseFunc
 }
 
 // A frame is one request from its start to its end, through all its rounds.
@@ -116,14 +119,18 @@ func (c *Client) Do(ctx context.Context, r *Request) (rawjson.Value, error) {
 	if err != nil {
 		return "", err
 	}
-	return f.serve(ctx, r)
+	return f.serve(ctx, r.Cancel, r)
 }
 
-// serve serves a request of the frame's client, and closes the frame.
-func (f *frame) serve(ctx context.Context, r *Request) (rawjson.Value, error) {
+// serve serves a request of the frame's client, and closes the frame. cancel is
+// ctx's, or nil.
+func (f *frame) serve(ctx context.Context, cancel context.CancelCauseFunc, r *Request) (rawjson.Value, error) {
 	defer f.close()
-	ctx, cancel := within(ctx, f.client.ctx)
-	defer cancel()
+	if cancel == nil {
+		ctx, cancel = context.WithCancelCause(ctx)
+	}
+	defer cancel(nil)
+	defer context.AfterFunc(f.client.ctx, func() { cancel(nil) })()
 	return f.measured(ctx, r)
 }
 
@@ -138,16 +145,20 @@ func within(ctx, bound context.Context) (context.Context, func()) {
 }
 
 func (f *frame) dispatch(ctx context.Context, r *Request) (rawjson.Value, error) {
+	params := r.Params
+	read := readParams(r.Method, params)
 	// Only the host says what is nested, and what a server's state was.
-	params := wire.WithMeta(r.Params, wire.MetaFrame, "")
-	if multiRound(r.Method) {
+	if read.meta.Get(wire.MetaFrame).Exists() {
+		params = wire.WithMeta(params, wire.MetaFrame, "")
+	}
+	if read.state.Exists() && multiRound(r.Method) {
 		params = params.With("requestState", "")
 	}
 	if r.Method == wire.CallTool {
-		return f.callTool(ctx, params, r.Header)
+		return f.callTool(ctx, params, read, r.Header)
 	}
-	if err := checkParams(r.Method, params); err != nil {
-		return "", err
+	if read.misspelt != nil {
+		return "", read.misspelt
 	}
 	switch r.Method {
 	case wire.Initialize:

@@ -33,7 +33,7 @@ var lastListener atomic.Uint64
 // hears of a resource once a subscription names it as its Listener.
 func (c *Client) Listen(methods []string) *Listener {
 	l := &Listener{
-		client: c, id: lastListener.Add(1), methods: methods, box: wire.NewMailbox[wire.Message](),
+		client: c, id: lastListener.Add(1), methods: methods, box: new(wire.Mailbox[wire.Message]),
 		resources: map[string]*Server{}, unread: map[string]bool{},
 	}
 	c.mu.Lock()

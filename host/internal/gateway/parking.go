@@ -53,7 +53,7 @@ func (f *frame) serveParkable(ctx context.Context, r *Request) (rawjson.Value, e
 	f.peer, p.cancel, p.over = p, cancel, work.Done()
 	go func() {
 		defer close(p.done)
-		p.result, p.err = f.serve(work, r)
+		p.result, p.err = f.serve(work, nil, r)
 	}()
 	return p.attend(ctx, f.client, r)
 }

@@ -28,33 +28,49 @@ var declaredParams = map[string][]string{
 }
 
 var (
-	otherParams    = []string{"_meta", "cursor", "taskId", "inputResponses"}
-	declaredInside = map[string][]string{
-		"_meta": {wire.MetaProgress, wire.MetaFrame, wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel},
-		"ref":   {"type", "name", "uri"},
-	}
+	otherParams  = []string{"_meta", "cursor", "taskId", "inputResponses"}
+	declaredMeta = []string{wire.MetaProgress, wire.MetaFrame, wire.MetaVersion, wire.MetaCapabilities, wire.MetaLogLevel}
+	declaredRef  = []string{"type", "name", "uri"}
 )
 
-func checkParams(method string, params rawjson.Value) error {
+// A reading is what one pass over a request's params has found.
+type reading struct {
+	name, arguments, meta, state rawjson.Value
+	// misspelt is the error for the first key that has a second reading.
+	misspelt error
+}
+
+func readParams(method string, params rawjson.Value) (r reading) {
 	declared, ok := declaredParams[method]
 	if !ok {
 		declared = otherParams
 	}
+	check := func(key string, declared []string) {
+		if r.misspelt == nil {
+			r.misspelt = wire.Misspelt(key, declared...)
+		}
+	}
 	for key, value := range params.Members() {
-		if err := wire.Misspelt(key, declared...); err != nil {
-			return err
+		var inner []string
+		switch check(key, declared); key {
+		case "name":
+			r.name = value
+		case "arguments":
+			r.arguments = value
+		case "requestState":
+			r.state = value
+		case "_meta":
+			r.meta, inner = value, declaredMeta
+		case "ref":
+			inner = declaredRef
 		}
-		inner := declaredInside[key]
-		if inner == nil {
-			continue
-		}
-		for key := range value.Members() {
-			if err := wire.Misspelt(key, inner...); err != nil {
-				return err
+		if inner != nil {
+			for key := range value.Members() {
+				check(key, inner)
 			}
 		}
 	}
-	return nil
+	return r
 }
 
 // A shape is the keys that a schema declares, at every depth.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/belay-mcp/belay/sdk/protocol"
@@ -17,12 +18,17 @@ var (
 	errNonsense = errors.New("gave the wrong kind of answer")
 )
 
+// clocks holds timers that no task uses any more.
+var clocks = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
+
 // Hook asks for the verdict on a request or a response. Nested answers the
 // listings and calls that the hook makes: the clock stops for them, and they are
 // cancelled when the hook ends. The error is safe to show a model.
 func (p *Plugin) Hook(ctx context.Context, ex *protocol.Exchange, response bool, nested Host) (*protocol.Verdict, error) {
 	t := newTask(ctx, nested)
-	t.clock, t.deadline = time.NewTimer(p.timeout), time.Now().Add(p.timeout)
+	t.clock, t.deadline = clocks.Get().(*time.Timer), time.Now().Add(p.timeout)
+	defer clocks.Put(t.clock)
+	t.clock.Reset(p.timeout)
 	defer t.clock.Stop()
 	conn, err := p.await(ctx, t.clock.C)
 	if err != nil {

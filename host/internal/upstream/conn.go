@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,8 @@ type transport interface {
 type conn struct {
 	link      *link
 	transport transport
+	// header is what each of its HTTP requests starts from.
+	header http.Header
 	// ctx ends, with the cause, when the connection does.
 	ctx  context.Context
 	fail context.CancelCauseFunc
@@ -69,7 +72,7 @@ func (c *conn) exchange(ctx context.Context, r *Request, capabilities rawjson.Va
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	p := &pending{Request: r, modern: capabilities != "", ctx: ctx, cancel: cancel, arrived: make(chan wire.Message, 1), inbox: wire.NewMailbox[wire.Message]()}
+	p := &pending{Request: r, modern: capabilities != "", ctx: ctx, cancel: cancel, arrived: make(chan wire.Message, 1)}
 	meta := r.Params.Get("_meta")
 	p.token = meta.Get(wire.MetaProgress)
 
@@ -98,6 +101,9 @@ func (c *conn) exchange(ctx context.Context, r *Request, capabilities rawjson.Va
 	return p.response.Outcome()
 }
 
+// statelessMeta lacks only the capabilities and a closing brace.
+var statelessMeta = `{"` + wire.MetaVersion + `":"` + wire.Modern + `","` + wire.MetaClientInfo + `":` + wire.Identity + `,"` + wire.MetaCapabilities + `":`
+
 // params returns the request's params with the _meta that this server needs.
 func (p *pending) params(meta, capabilities rawjson.Value) rawjson.Value {
 	if p.token != "" {
@@ -106,15 +112,10 @@ func (p *pending) params(meta, capabilities rawjson.Value) rawjson.Value {
 		return p.Params
 	}
 	if p.modern {
-		var members rawjson.Object
-		for key, value := range meta.Members() {
-			members.Add(key, value)
-		}
-		members.Add(wire.MetaVersion, `"`+wire.Modern+`"`).Add(wire.MetaClientInfo, wire.Identity).Add(wire.MetaCapabilities, capabilities)
+		meta = wire.Join(meta, statelessMeta+capabilities+"}")
 		if p.LogLevel != "" {
-			members.Add(wire.MetaLogLevel, rawjson.String(p.LogLevel))
+			meta = meta.With(wire.MetaLogLevel, rawjson.String(p.LogLevel))
 		}
-		meta = members.Value()
 	}
 	return p.Params.With("_meta", meta)
 }

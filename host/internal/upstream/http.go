@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/belay-mcp/belay/host/internal/keepalive"
 	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
@@ -28,7 +29,7 @@ func dialHTTP(c *conn) error {
 	if err != nil {
 		return errors.New("its url is not valid")
 	}
-	c.transport = &httpTransport{conn: c, url: u}
+	c.header, c.transport = c.link.header(), &httpTransport{conn: c, url: u}
 	return nil
 }
 
@@ -46,10 +47,11 @@ func (t *httpTransport) newRequest(ctx context.Context, method string, body []by
 // mirror repeats parts of a stateless request in its headers. They are built
 // from the final params, never taken from a client.
 func mirror(header http.Header, p *pending) {
-	header[wire.HeaderVersion] = []string{wire.Modern}
-	header[wire.HeaderMethod] = []string{p.Method}
+	values := []string{wire.Modern, p.Method, ""}
+	header[wire.HeaderVersion], header[wire.HeaderMethod] = values[0:1:1], values[1:2:2]
 	if key := wire.NameKey(p.Method); key != "" {
-		header[wire.HeaderName] = []string{wire.EncodeHeader(p.Params.Get(key).Text())}
+		values[2] = wire.EncodeHeader(p.Params.Get(key).Text())
+		header[wire.HeaderName] = values[2:]
 	}
 	for _, h := range p.Headers {
 		if text, ok := h.Text(p.Params.Get("arguments")); ok {
@@ -59,15 +61,7 @@ func mirror(header http.Header, p *pending) {
 }
 
 func (t *httpTransport) send(ctx context.Context, m wire.Message, p *pending) error {
-	// The HTTP request may outlast ctx: see drain.
-	streamCtx, abort := context.WithCancel(context.Background())
-	detach := context.AfterFunc(ctx, abort)
-	defer func() {
-		if detach() {
-			abort()
-		}
-	}()
-	r := t.newRequest(streamCtx, http.MethodPost, m.Encode())
+	r := t.newRequest(ctx, http.MethodPost, m.Encode())
 	if p != nil && p.modern {
 		mirror(r.Header, p)
 	}
@@ -76,17 +70,11 @@ func (t *httpTransport) send(ctx context.Context, m wire.Message, p *pending) er
 		return err
 	}
 	ok := response.StatusCode/100 == 2
-	if session := response.Header.Get(wire.HeaderSession); ok && session != "" && m.Method == wire.Initialize {
-		t.session.Store(&session)
+	if ok && m.Method == wire.Initialize && response.Header.Get(wire.HeaderSession) != "" {
+		t.session.Store(new(response.Header.Get(wire.HeaderSession)))
 	}
 	if ok && p != nil && isStream(response) {
-		body, err := t.follow(streamCtx, response.Body, p)
-		if err == nil && detach() {
-			go drain(body, abort)
-		} else if err == nil {
-			body.Close()
-		}
-		return err
+		return t.follow(ctx, response.Body, p)
 	}
 	defer response.Body.Close()
 	text, err := wire.ReadBody(response.Body, response.ContentLength)
@@ -132,21 +120,13 @@ func (t *httpTransport) reply(status int, text rawjson.Value, err error, p *pend
 }
 
 func isStream(response *http.Response) bool {
-	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
+	kind := response.Header["Content-Type"]
+	return kind != nil && strings.HasPrefix(strings.ToLower(kind[0]), "text/event-stream")
 }
 
-// drain reads a stream to its end after the response, so that its TCP connection
-// can be used again. A server that keeps the stream open holds up nobody.
-func drain(body io.ReadCloser, abort context.CancelFunc) {
-	defer abort()
-	defer time.AfterFunc(time.Second, abort).Stop()
-	_, _ = io.Copy(io.Discard, body)
-	body.Close()
-}
-
-// follow reads a request's stream up to the response, and returns what is left
-// of it. A stream that ends early is resumed if the server gave it event ids.
-func (t *httpTransport) follow(ctx context.Context, body io.ReadCloser, p *pending) (io.ReadCloser, error) {
+// follow reads a request's stream up to the response. A stream that ends early is
+// resumed if the server gave it event ids.
+func (t *httpTransport) follow(ctx context.Context, body io.ReadCloser, p *pending) error {
 	var events wire.EventReader
 	for {
 		events.Reset(body)
@@ -155,15 +135,16 @@ func (t *httpTransport) follow(ctx context.Context, body io.ReadCloser, p *pendi
 			t.conn.respond(wire.Message{ID: rawjson.Int(p.id)}, err, p)
 		}
 		if p.response != nil {
-			return body, nil
+			keepalive.Finish(body)
+			return nil
 		}
 		body.Close()
 		if events.LastID == "" || p.modern || !pause(ctx, cmp.Or(events.Retry, 250*time.Millisecond)) {
-			return nil, errors.New("its stream ended before the response")
+			return errors.New("its stream ended before the response")
 		}
 		if body, err = t.get(ctx, events.LastID); err != nil {
 			// The request was taken, so this must not pass for an error that allows another try.
-			return nil, errors.New("its stream could not be resumed: " + err.Error())
+			return errors.New("its stream could not be resumed: " + err.Error())
 		}
 	}
 }

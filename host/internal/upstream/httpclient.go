@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -65,21 +66,26 @@ func redirect(next *http.Request, via []*http.Request) error {
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
-// newRequest returns a request with the headers of the server's block.
-func (c *conn) newRequest(ctx context.Context, method string, u *url.URL, body []byte) *http.Request {
-	header := make(http.Header, 8)
-	r := &http.Request{Method: method, URL: u, Header: header}
-	for name, value := range c.link.server.spec.Headers {
+// header returns the headers of the server's block, for the link's caller.
+func (l *link) header() http.Header {
+	header := http.Header{"User-Agent": {"belay/" + wire.Version}}
+	for name, value := range l.server.spec.Headers {
 		header.Set(name, value)
 	}
-	for name, value := range c.link.key.headers.Members() {
+	for name, value := range l.key.headers.Members() {
 		header.Set(name, value.Text())
 	}
-	r.Host = header.Get("Host")
-	if _, set := header["User-Agent"]; !set {
-		header["User-Agent"] = userAgent
+	header["Accept"] = []string{"text/event-stream"}
+	return header
+}
+
+// newRequest returns a request with the connection's headers.
+func (c *conn) newRequest(ctx context.Context, method string, u *url.URL, body []byte) *http.Request {
+	header := maps.Clone(c.header)
+	r := &http.Request{Method: method, URL: u, Header: header}
+	if host := header["Host"]; host != nil {
+		r.Host = host[0]
 	}
-	header["Accept"] = acceptStream
 	if body != nil {
 		header["Accept"], header["Content-Type"] = acceptBoth, typeJSON
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
@@ -89,10 +95,8 @@ func (c *conn) newRequest(ctx context.Context, method string, u *url.URL, body [
 }
 
 var (
-	userAgent    = []string{"belay/" + wire.Version}
-	acceptStream = []string{"text/event-stream"}
-	acceptBoth   = []string{"application/json, text/event-stream"}
-	typeJSON     = []string{"application/json"}
+	acceptBoth = []string{"application/json, text/event-stream"}
+	typeJSON   = []string{"application/json"}
 )
 
 // do sends a request. Its errors leave the URL out, which may hold a secret. A
@@ -101,7 +105,7 @@ func (c *conn) do(r *http.Request) (response *http.Response, err error) {
 	if s := c.link.server; s.OAuth != nil {
 		response, err = s.OAuth.Do(s.http, r, c.link.key.caller)
 	} else {
-		response, err = s.http.Do(r)
+		response, err = send(s.http, r)
 	}
 	if err == nil {
 		return response, nil
@@ -114,4 +118,31 @@ func (c *conn) do(r *http.Request) (response *http.Response, err error) {
 		c.fail(err)
 	}
 	return nil, err
+}
+
+// send is client.Do, which copies every header in case of a redirect. Here it is
+// called only when one has come, or for a URL with a password.
+func send(client *http.Client, r *http.Request) (*http.Response, error) {
+	if r.URL.User != nil {
+		return client.Do(r)
+	}
+	response, err := client.Transport.RoundTrip(r)
+	if err != nil || response.StatusCode/100 != 3 {
+		return response, err
+	}
+	return (&http.Client{Transport: &answered{response, client.Transport}, CheckRedirect: client.CheckRedirect}).Do(r)
+}
+
+// answered is a transport whose first response has already come.
+type answered struct {
+	first *http.Response
+	next  http.RoundTripper
+}
+
+func (a *answered) RoundTrip(r *http.Request) (*http.Response, error) {
+	if first := a.first; first != nil {
+		a.first = nil
+		return first, nil
+	}
+	return a.next.RoundTrip(r)
 }

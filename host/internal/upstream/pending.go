@@ -28,7 +28,7 @@ type pending struct {
 	response *wire.Message
 
 	// inbox holds its notifications, so that a slow client holds up no shared stream.
-	inbox   *wire.Mailbox[wire.Message]
+	inbox   wire.Mailbox[wire.Message]
 	pumping sync.Once
 	// passing is held while they are passed on, and guards ended.
 	passing sync.Mutex

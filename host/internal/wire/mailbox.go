@@ -11,37 +11,43 @@ import (
 var ErrBacklog = fmt.Errorf("the client left more than the limit of %d MiB of notifications unread", limit.Backlog>>20)
 
 // Mailbox is a bounded queue whose writers never wait, so that one slow reader
-// holds up no other.
+// holds up no other. The zero Mailbox is empty.
 type Mailbox[T interface{ Size() int }] struct {
-	ready chan struct{}
-
 	mu    sync.Mutex
+	ready chan struct{}
 	items []T
 	size  int
 	full  bool
-}
-
-// NewMailbox returns an empty mailbox.
-func NewMailbox[T interface{ Size() int }]() *Mailbox[T] {
-	return &Mailbox[T]{ready: make(chan struct{}, 1)}
 }
 
 // Put adds an item. If the mailbox is past its limit the item is lost, and the
 // reader is told.
 func (b *Mailbox[T]) Put(item T) {
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.full = b.size > limit.Backlog; !b.full {
 		b.items, b.size = append(b.items, item), b.size+item.Size()
 	}
-	b.mu.Unlock()
 	select {
-	case b.ready <- struct{}{}:
+	case b.signal() <- struct{}{}:
 	default:
 	}
 }
 
 // Ready receives when there may be something to take.
-func (b *Mailbox[T]) Ready() <-chan struct{} { return b.ready }
+func (b *Mailbox[T]) Ready() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.signal()
+}
+
+// signal is made when it is first needed, since most requests get no notification.
+func (b *Mailbox[T]) signal() chan struct{} {
+	if b.ready == nil {
+		b.ready = make(chan struct{}, 1)
+	}
+	return b.ready
+}
 
 // Take empties the mailbox. It returns [ErrBacklog] if later items were lost.
 func (b *Mailbox[T]) Take() (items []T, err error) {

@@ -79,7 +79,7 @@ func TestFoldJoinsAllThatUnicodeFolds(t *testing.T) {
 }
 
 func TestAFullMailboxLosesLaterItemsAndSaysSo(t *testing.T) {
-	box, half := NewMailbox[Message](), Message{Params: rawjson.Value(make([]byte, limit.Backlog/2))}
+	box, half := new(Mailbox[Message]), Message{Params: rawjson.Value(make([]byte, limit.Backlog/2))}
 	for range 3 {
 		box.Put(half)
 	}

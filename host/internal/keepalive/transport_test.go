@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -112,6 +113,78 @@ func TestCancellingClosesTheConnection(t *testing.T) {
 		t.Errorf("reading gave %v", err)
 	}
 	<-closed
+}
+
+func TestARequestArrivesAsNetHTTPWouldSendIt(t *testing.T) {
+	server, client, _, _ := start(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Del("Accept-Encoding")
+		text, _ := httputil.DumpRequest(r, true)
+		_, _ = w.Write(text)
+	})
+	arrives := func(client *http.Client, method, target, body string, header http.Header) string {
+		request, _ := http.NewRequestWithContext(t.Context(), method, server.URL+target, strings.NewReader(body))
+		request.Header, request.Host = header.Clone(), header.Get("Host")
+		request.Header.Set("User-Agent", "test")
+		response, err := client.Do(request)
+		if err != nil {
+			return "an error"
+		}
+		defer response.Body.Close()
+		text, _ := io.ReadAll(response.Body)
+		return string(text)
+	}
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		for _, target := range []string{"", "/a b/größe?q=%20&x"} {
+			for _, body := range []string{"", strings.Repeat("x", smallBody)} {
+				for _, header := range []http.Header{
+					{"X": {"one", "größe"}, "Y": {""}}, {"Host": {"other:1"}}, {"Host": {"größe.example"}},
+					{"Content-Length": {"1"}, "Transfer-Encoding": {"gzip"}}, {"X": {"a\r\nInjected: 1"}}, {"A b": {"c"}},
+				} {
+					if got, want := arrives(client, method, target, body, header), arrives(server.Client(), method, target, body, header); got != want {
+						t.Errorf("got %.200q, want %.200q", got, want)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAFinishedStreamOutlastsItsRequest(t *testing.T) {
+	end := make(chan struct{})
+	server, client, _, closed := start(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.(http.Flusher).Flush()
+		select {
+		case <-end:
+		case <-r.Context().Done():
+		}
+	})
+	// finish returns a channel that is closed when the connection has been given back.
+	finish := func(size int) <-chan struct{} {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL, strings.NewReader(strings.Repeat("x", size)))
+		response, err := client.Do(request) //nolint:bodyclose // Finish closes it
+		if err != nil {
+			t.Fatal(err)
+		}
+		freed, b := make(chan struct{}), response.Body.(*body)
+		free := b.free
+		b.free = func() { free(); close(freed) }
+		Finish(b)
+		return freed
+	}
+	for _, size := range []int{1, 2 * smallBody} {
+		freed := finish(size)
+		end <- struct{}{}
+		select {
+		case <-freed:
+		case <-closed:
+			t.Errorf("%d bytes: the connection was closed", size)
+		}
+		finish(size) // a stream that the server never ends
+		<-closed
+	}
 }
 
 func TestAnIdleConnectionIsClosed(t *testing.T) {

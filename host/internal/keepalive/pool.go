@@ -1,0 +1,100 @@
+package keepalive
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/belay-mcp/belay/sdk/socket"
+)
+
+// An outbound is a connection to a server.
+type outbound struct {
+	net.Conn
+	host string
+	// budget bounds what r reads, which matters for the header.
+	budget io.LimitedReader
+	r      *bufio.Reader
+	// text is the last request, kept for its room.
+	text  []byte
+	since time.Time
+	// abort closes it, and free gives it back.
+	abort, free func()
+}
+
+// get returns an idle connection that the server has not closed, or a new one.
+func (t *Transport) get(r *http.Request) (*outbound, error) {
+	for c := t.take(r.URL.Host); c != nil; c = t.take(r.URL.Host) {
+		if socket.Quiet(c.Conn) {
+			return c, nil
+		}
+		c.Close()
+	}
+	plain, err := t.Next.DialContext(r.Context(), "tcp", net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
+	if err != nil {
+		return nil, err
+	}
+	quick := socket.Quick(plain)
+	c := &outbound{Conn: quick, host: r.URL.Host, budget: io.LimitedReader{R: quick}}
+	c.r = bufio.NewReader(&c.budget)
+	c.abort, c.free = func() { c.Close() }, func() { t.put(c) }
+	return c, nil
+}
+
+func (t *Transport) take(host string) *outbound {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	idle := t.idle[host]
+	if len(idle) == 0 {
+		return nil
+	}
+	c := idle[len(idle)-1]
+	t.idle[host] = slices.Delete(idle, len(idle)-1, len(idle))
+	return c
+}
+
+func (t *Transport) put(c *outbound) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if c.r.Buffered() > 0 || len(t.idle[c.host]) >= t.Next.MaxIdleConnsPerHost {
+		c.Close()
+		return
+	}
+	if t.idle == nil {
+		t.idle = map[string][]*outbound{}
+	}
+	if c.since = time.Now(); t.sweep == nil {
+		t.sweep = time.AfterFunc(t.Next.IdleConnTimeout, func() { t.closeIdle(t.Next.IdleConnTimeout) })
+	}
+	t.idle[c.host] = append(t.idle[c.host], c)
+}
+
+// CloseIdleConnections closes the connections that are not in use.
+func (t *Transport) CloseIdleConnections() {
+	t.closeIdle(0)
+	t.Next.CloseIdleConnections()
+}
+
+func (t *Transport) closeIdle(age time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for host, idle := range t.idle {
+		for len(idle) > 0 && time.Since(idle[0].since) >= age {
+			idle[0].Close()
+			idle = idle[1:]
+		}
+		if t.idle[host] = idle; len(idle) == 0 {
+			delete(t.idle, host)
+		}
+	}
+	if len(t.idle) > 0 {
+		t.sweep.Reset(age / 2)
+	} else if t.sweep != nil {
+		t.sweep.Stop()
+		t.sweep = nil
+	}
+}

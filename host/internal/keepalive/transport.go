@@ -1,0 +1,111 @@
+package keepalive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/belay-mcp/belay/sdk/socket"
+)
+
+// smallBody fits in a socket's buffer, so writing it cannot wait for a server that
+// has answered without reading.
+const smallBody = 32 << 10
+
+// Transport is an [http.RoundTripper] with the dialer and the limits on idle
+// connections of its Next, to which it leaves TLS, proxies and large bodies.
+type Transport struct {
+	Next *http.Transport
+
+	mu sync.Mutex
+	// idle holds each host's connections, the longest unused first.
+	idle  map[string][]*outbound
+	sweep *time.Timer
+}
+
+// RoundTrip never sends a request twice. Its response can be given to [Finish].
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Context().Err() != nil {
+		return t.Next.RoundTrip(request) // which refuses it
+	}
+	if !t.takes(request) {
+		ctx, abort := context.WithCancel(context.WithoutCancel(request.Context()))
+		b := newBody(request.Context(), abort, abort)
+		return b.adopt(t.Next.RoundTrip(request.WithContext(ctx)))
+	}
+	if request.Body != nil {
+		defer request.Body.Close()
+	}
+	c, err := t.get(request)
+	if err != nil {
+		return nil, err
+	}
+	b := newBody(request.Context(), c.abort, c.free)
+	response, err := c.roundTrip(request)
+	if err == nil && response.Close {
+		b.free = c.abort
+	}
+	return b.adopt(response, err)
+}
+
+func (t *Transport) takes(r *http.Request) bool {
+	if !socket.CanPeek || r.URL.Scheme != "http" || r.ContentLength > smallBody || (r.ContentLength <= 0 && r.Body != nil) {
+		return false
+	}
+	// Next knows how to write an international name, or an address with a zone.
+	if host := cmp.Or(r.Host, r.URL.Host); !httpguts.ValidHostHeader(host) || strings.Contains(host, "%") {
+		return false
+	}
+	if t.Next.Proxy == nil {
+		return true
+	}
+	proxy, err := t.Next.Proxy(r)
+	return proxy == nil && err == nil
+}
+
+var errUnwritable = errors.New("its URL or one of its headers holds a character that HTTP does not allow there")
+
+// encode appends the text of a request.
+func encode(b []byte, r *http.Request) ([]byte, error) {
+	target := r.URL.RequestURI()
+	b = append(append(append(append(b, cmp.Or(r.Method, http.MethodGet)...), ' '), target...), " HTTP/1.1\r\n"...)
+	b, valid := appendHeader(appendField(b, "Host", cmp.Or(r.Host, r.URL.Host)), r.Header)
+	if !valid || strings.ContainsFunc(target, func(c rune) bool { return c <= ' ' || c == 0x7f }) {
+		return nil, errUnwritable
+	}
+	if r.Body != nil || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch {
+		b = appendLength(b, r.ContentLength)
+	}
+	if b = append(b, "\r\n"...); r.Body == nil {
+		return b, nil
+	}
+	start, size := len(b), int(r.ContentLength)
+	b = slices.Grow(b, size)[:start+size]
+	_, err := io.ReadFull(r.Body, b[start:])
+	return b, err
+}
+
+func (c *outbound) roundTrip(request *http.Request) (_ *http.Response, err error) {
+	if c.text, err = encode(c.text[:0], request); err == nil {
+		_, err = c.Write(c.text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for c.budget.N = maxHeader; ; {
+		response, err := http.ReadResponse(c.r, request)
+		if err != nil || response.StatusCode >= http.StatusOK {
+			c.budget.N = math.MaxInt64
+			return response, err
+		}
+	}
+}
