@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 

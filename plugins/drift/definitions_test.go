@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 func described(name, description string) plugintest.Tool {

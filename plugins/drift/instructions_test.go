@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // instruct has the server say this of itself on a new connection, and returns

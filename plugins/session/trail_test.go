@@ -13,7 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )

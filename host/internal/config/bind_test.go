@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/belay-mcp/belay/host/internal/config"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/belay-mcp/belay/host/internal/config"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 

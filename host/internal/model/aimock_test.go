@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // startAimock serves the fixtures in strict mode, and returns the address.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // TestLive calls a real provider with the key in the environment, and costs money.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/config"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // setEnvironment gives a value to all that the SDKs read.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 func scriptFile(t *testing.T, text string) string {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/openapi"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 func github() config.Connection {

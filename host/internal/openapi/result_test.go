@@ -12,7 +12,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/openapi"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )

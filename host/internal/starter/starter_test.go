@@ -11,7 +11,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/config"
 	"github.com/belay-mcp/belay/host/internal/model"
 	"github.com/belay-mcp/belay/host/internal/starter"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 func load(t *testing.T, path string) *config.Config {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // expired is a ttl that has run out by the time that its entry is written.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // A database is one kind of store that every test runs on.

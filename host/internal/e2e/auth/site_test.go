@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 

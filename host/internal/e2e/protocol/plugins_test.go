@@ -9,7 +9,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 	"github.com/belay-mcp/belay/sdk"
 )
 

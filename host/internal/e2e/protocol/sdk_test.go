@@ -13,7 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // sdkServer returns the URL of a go-sdk server whose tool asks in all three ways.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // A link is a TCP proxy to the database, which a test can cut or freeze.

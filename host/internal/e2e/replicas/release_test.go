@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 func TestTheBinaryOfAReleaseRunsInAnEmptyFolder(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/belay-mcp/belay/host/internal/e2e"
 	"github.com/belay-mcp/belay/host/internal/e2e/raw"
 	"github.com/belay-mcp/belay/host/internal/wire"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 // testdata/format1 is what Belay left after a call, a run and `belay drift lock`,

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/internal/e2e"
-	"github.com/belay-mcp/belay/internal/expect"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 var (
