@@ -42,8 +42,8 @@ func (b *body) adopt(response *http.Response, err error) (*http.Response, error)
 }
 
 func (b *body) Read(p []byte) (n int, err error) {
-	if b.err != nil {
-		return 0, b.err
+	if b.finished.Load() {
+		return 0, cmp.Or(b.err, http.ErrBodyReadAfterClose)
 	}
 	if n, err = b.content.Read(p); err != nil {
 		b.finish(err == io.EOF)

@@ -5,16 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"net"
 	"net/http"
-	"os"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 // The states of an inbound connection. A fresh one has yet to bring a request.
@@ -38,10 +33,8 @@ type inbound struct {
 	cancel context.CancelFunc
 	state  atomic.Int32
 
-	// budget bounds what r reads, which matters for the header.
-	budget io.LimitedReader
-	r      *bufio.Reader
-	w      *bufio.Writer
+	requestReader
+	w *bufio.Writer
 
 	watch    watch
 	body     requestBody
@@ -51,8 +44,7 @@ type inbound struct {
 func newInbound(s *Server, socket net.Conn) *inbound {
 	c := &inbound{server: s, socket: timed{Conn: socket}, remote: socket.RemoteAddr().String()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.budget.R, c.response.header = &c.socket, http.Header{}
-	c.r, c.w = bufio.NewReader(&c.budget), bufio.NewWriter(&c.socket)
+	c.r, c.w, c.response.header = bufio.NewReader(&c.socket), bufio.NewWriter(&c.socket), http.Header{}
 	return c
 }
 
@@ -70,16 +62,14 @@ func (c *inbound) serve() {
 	}()
 	like := c.server.Like
 	for state, patience := fresh, like.ReadHeaderTimeout; c.await(state, patience); state, patience = idle, like.IdleTimeout {
-		r, status := c.read()
-		c.response = response{conn: c, request: r, header: c.response.header}
-		switch clear(c.response.header); status {
-		case 0:
+		r, err := c.next()
+		if f, refused := errors.AsType[*fault](err); refused {
+			http.Error(&c.response, f.text, f.status)
+		} else if err != nil {
 			return
-		case http.StatusOK:
+		} else {
 			like.Handler.ServeHTTP(&c.response, r)
 			c.endWatch()
-		default:
-			http.Error(&c.response, http.StatusText(status), status)
 		}
 		if c.response.finish() != nil {
 			return
@@ -96,7 +86,7 @@ func (c *inbound) serve() {
 
 // await reports whether a request has begun before the server closed the connection.
 func (c *inbound) await(state int32, patience time.Duration) bool {
-	c.socket.reading.due, c.budget.N = time.Now().Add(patience), maxHeader
+	c.socket.reading.due = time.Now().Add(patience)
 	for {
 		first, err := c.r.Peek(1)
 		if err != nil {
@@ -110,84 +100,28 @@ func (c *inbound) await(state int32, patience time.Duration) bool {
 	}
 }
 
-// read reads a request's header. The status is 200 if it is to be served, and 0 if
-// there is nobody to tell that it is not.
-func (c *inbound) read() (_ *http.Request, status int) {
-	began := time.Now()
-	c.body, c.socket.reading.due, c.socket.writing.due = requestBody{conn: c}, began.Add(c.server.Like.ReadHeaderTimeout), time.Time{}
-	r, err := http.ReadRequest(c.r)
+// next reads a request up to its body, and makes ready for the response.
+func (c *inbound) next() (*http.Request, error) {
+	began, r := time.Now(), (&http.Request{RemoteAddr: c.remote, Body: &c.body}).WithContext(c.ctx)
+	clear(c.response.header)
+	c.body, c.response = requestBody{conn: c}, response{conn: c, request: r, header: c.response.header}
+	c.socket.reading.due, c.socket.writing.due = began.Add(c.server.Like.ReadHeaderTimeout), time.Time{}
+	content, err := c.read(r)
 	if err != nil {
-		r = new(http.Request)
+		return nil, err
 	}
-	expect := r.Header["Expect"]
-	switch _, broken := errors.AsType[*net.OpError](err); {
-	case err != nil && c.budget.N <= 0:
-		return r, http.StatusRequestHeaderFieldsTooLarge
-	case broken, errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, os.ErrDeadlineExceeded):
-		return r, 0
-	case err != nil || !wellFormed(r):
-		return r, http.StatusBadRequest
-	case r.ProtoMajor != 1:
-		return r, http.StatusHTTPVersionNotSupported
-	case expect != nil && !httpguts.HeaderValuesContainsToken(expect, "100-continue"):
-		return r, http.StatusExpectationFailed
+	c.socket.reading.due = began.Add(c.server.Like.ReadTimeout)
+	if c.body.content, c.body.held = content, r.Header["Expect"] != nil && r.ProtoMinor > 0; r.ContentLength == 0 {
+		c.body.err, r.Body = io.EOF, http.NoBody
+		c.startWatch()
 	}
-	c.socket.reading.due, c.budget.N = began.Add(c.server.Like.ReadTimeout), math.MaxInt64
-	if c.body.content, c.body.held = r.Body, expect != nil && r.ProtoMinor > 0; r.Body == http.NoBody {
-		c.body.end()
-	} else {
-		r.Body = &c.body
-	}
-	r.RemoteAddr = c.remote
-	*r = *r.WithContext(c.ctx)
-	return r, http.StatusOK
-}
-
-// wellFormed checks what [http.ReadRequest] leaves to a server. A proxy might read
-// "Content-Length : 9" as a length, and so see other requests than Belay does.
-func wellFormed(r *http.Request) bool {
-	for name := range r.Header {
-		if strings.Contains(name, " ") {
-			return false
-		}
-	}
-	return httpguts.ValidHostHeader(r.Host) && (r.Host != "" || !r.ProtoAtLeast(1, 1) || r.ProtoMajor > 1)
+	return r, nil
 }
 
 // hangUp ends the connection after its last response.
 func (c *inbound) hangUp() {
-	if half, ok := c.socket.Conn.(interface{ CloseWrite() error }); ok && !c.body.ended && half.CloseWrite() == nil {
+	if half, ok := c.socket.Conn.(interface{ CloseWrite() error }); ok && !c.body.ended() && half.CloseWrite() == nil {
 		c.socket.reading.due = time.Now().Add(linger)
 		_, _ = io.Copy(io.Discard, &c.socket)
 	}
 }
-
-// A requestBody tells its connection when it has been read.
-type requestBody struct {
-	conn    *inbound
-	content io.Reader
-	// held says that the client waits to be asked for it.
-	held, ended bool
-}
-
-func (b *requestBody) Read(p []byte) (int, error) {
-	if b.ended {
-		return 0, io.EOF
-	}
-	if b.held && !b.conn.response.begun {
-		b.held = false
-		_, _ = io.WriteString(&b.conn.socket, "HTTP/1.1 100 Continue\r\n\r\n") // the read fails too
-	}
-	n, err := b.content.Read(p)
-	if err == io.EOF {
-		b.end()
-	}
-	return n, err
-}
-
-func (b *requestBody) end() {
-	b.ended = true
-	b.conn.startWatch()
-}
-
-func (*requestBody) Close() error { return nil }

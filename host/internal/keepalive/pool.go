@@ -3,7 +3,6 @@ package keepalive
 import (
 	"bufio"
 	"cmp"
-	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -16,14 +15,24 @@ import (
 type outbound struct {
 	net.Conn
 	host string
-	// budget bounds what r reads, which matters for the header.
-	budget io.LimitedReader
-	r      *bufio.Reader
+	r    *bufio.Reader
+	// content is the body of the response that is being read.
+	content content
 	// text is the last request, kept for its room.
 	text  []byte
 	since time.Time
 	// abort closes it, and free gives it back.
 	abort, free func()
+}
+
+func (t *Transport) dial(r *http.Request) (*outbound, error) {
+	plain, err := t.Next.DialContext(r.Context(), "tcp", net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
+	if err != nil {
+		return nil, err
+	}
+	c := &outbound{Conn: socket.Quick(plain), host: r.URL.Host}
+	c.r, c.abort, c.free = bufio.NewReader(c.Conn), func() { c.Close() }, func() { t.put(c) }
+	return c, nil
 }
 
 // get returns an idle connection that the server has not closed, or a new one.
@@ -34,15 +43,7 @@ func (t *Transport) get(r *http.Request) (*outbound, error) {
 		}
 		c.Close()
 	}
-	plain, err := t.Next.DialContext(r.Context(), "tcp", net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
-	if err != nil {
-		return nil, err
-	}
-	quick := socket.Quick(plain)
-	c := &outbound{Conn: quick, host: r.URL.Host, budget: io.LimitedReader{R: quick}}
-	c.r = bufio.NewReader(&c.budget)
-	c.abort, c.free = func() { c.Close() }, func() { t.put(c) }
-	return c, nil
+	return t.dial(r)
 }
 
 func (t *Transport) take(host string) *outbound {

@@ -59,9 +59,9 @@ func (w *response) begin(empty bool) {
 	if w.begun {
 		return
 	}
-	c, modern := w.conn, w.request.ProtoAtLeast(1, 1)
+	c := w.conn
 	// What is left of a request's body would pass for the next request.
-	w.last = !c.body.ended || w.request.Close || !modern || c.server.closing.Load()
+	w.last = !c.body.ended() || w.request.Close || c.server.closing.Load()
 	w.begun, w.body, w.status = true, c.w, cmp.Or(w.status, http.StatusOK)
 
 	b := strconv.AppendInt(append(c.w.AvailableBuffer(), "HTTP/1.1 "...), int64(w.status), 10)
@@ -78,7 +78,7 @@ func (w *response) begin(empty bool) {
 			w.owed, _ = strconv.ParseInt(length[0], 10, 64)
 		}
 		b = appendLength(b, w.owed)
-	case modern:
+	case w.request.ProtoMinor > 0:
 		w.chunks = httputil.NewChunkedWriter(c.w)
 		w.body, b = w.chunks, appendField(b, "Transfer-Encoding", "chunked")
 	}

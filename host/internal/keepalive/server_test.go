@@ -123,7 +123,7 @@ func respond(w http.ResponseWriter, r *http.Request) {
 
 func TestOneConnectionTakesEveryKindOfRequest(t *testing.T) {
 	_, address := listen(t, time.Hour, respond)
-	large := strings.Repeat("x", 3*maxHeader)
+	large := strings.Repeat("x", 3*maxHead)
 	c := call(t, address, posting("/", "plain")).expect("200 plain")
 	c.send("\r\n" + posting("/chunked", "streamed") + posting("/empty", "") + posting("/none", "x")).expect("200 streamed").expect("202").expect("204")
 	c.send("POST / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: Chunked\r\n\r\n2\r\nin\r\n6;x=y\r\n parts\r\n0\r\nTrailing: 1\r\n\r\n").expect("200 in parts")
@@ -167,9 +167,12 @@ func TestARequestWithTwoReadingsIsTheLast(t *testing.T) {
 		start + "Content-Length: 99999999999999999999\r\n\r\n":                                  http.StatusBadRequest,
 		start + "Transfer-Encoding: gzip\r\n\r\n":                                               http.StatusBadRequest,
 		start + "Transfer-Encoding: chunked\r\n\r\nnot a size\r\n":                              http.StatusBadRequest,
+		start + "Content-Length: 0\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n":              http.StatusBadRequest,
+		start + "X: a\r\n Content-Length: 2\r\n\r\n":                                            http.StatusBadRequest,
+		start + "Transfer-Encoding: chunked\r\n\r\n0\r\n\n":                                     http.StatusBadRequest,
 		start + "Host: b\r\n\r\n":                                                               http.StatusBadRequest,
 		start + "X: a\x00b\r\n\r\n":                                                             http.StatusBadRequest,
-		start + "X: " + strings.Repeat("x", 2*maxHeader) + "\r\n\r\n":                           http.StatusRequestHeaderFieldsTooLarge,
+		start + "X: " + strings.Repeat("x", 2*maxHead) + "\r\n\r\n":                             http.StatusRequestHeaderFieldsTooLarge,
 		start + "Expect: more\r\n\r\n":                                                          http.StatusExpectationFailed,
 		"POST / HTTP/1.1\r\n\r\n":                                                               http.StatusBadRequest,
 		"POST / HTTP/1.1\r\nHost: a b\r\n\r\n":                                                  http.StatusBadRequest,
@@ -180,7 +183,7 @@ func TestARequestWithTwoReadingsIsTheLast(t *testing.T) {
 		"POST /unread HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\n": http.StatusForbidden,
 	} {
 		got := call(t, address, request+posting("/", "next")).rest()
-		if !strings.HasPrefix(got, "HTTP/1.1 "+strconv.Itoa(want)) || strings.Count(got, "HTTP/1.1 ") != 1 || !strings.Contains(got, "Connection: close") {
+		if !strings.HasPrefix(got, "HTTP/1.1 "+strconv.Itoa(want)) || strings.Count(got, "Date: ") != 1 || !strings.Contains(got, "Connection: close") {
 			t.Errorf("%.100q gave %q, want only %d", request, got, want)
 		}
 	}
@@ -224,7 +227,7 @@ func TestASilentClientIsDropped(t *testing.T) {
 	fresh, inHeader := call(t, address, ""), call(t, address, "POST / HTTP/1.1\r\nHo")
 	inBody, served := call(t, address, strings.TrimSuffix(posting("/", "ab"), "b")), call(t, address, posting("/", "ab"))
 	fresh.expectEnd()
-	inHeader.rest()
+	inHeader.expectEnd()
 	inBody.expect("400").expectEnd()
 	served.expect("200 ab").expectEnd()
 }

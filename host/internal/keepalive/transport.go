@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -101,11 +101,44 @@ func (c *outbound) roundTrip(request *http.Request) (_ *http.Response, err error
 	if err != nil {
 		return nil, err
 	}
-	for c.budget.N = maxHeader; ; {
-		response, err := http.ReadResponse(c.r, request)
+	for {
+		response, err := c.read(request)
 		if err != nil || response.StatusCode >= http.StatusOK {
-			c.budget.N = math.MaxInt64
 			return response, err
 		}
 	}
+}
+
+// read reads a response up to its body.
+func (c *outbound) read(request *http.Request) (*http.Response, error) {
+	lines, err := readLines(c.r)
+	if err != nil {
+		return nil, err
+	}
+	start, lines := cutLine(lines)
+	r := &http.Response{Request: request, ProtoMajor: 1, Body: http.NoBody}
+	r.Proto, r.Status, _ = strings.Cut(start, " ")
+	if r.ProtoMinor, err = minorVersion(r.Proto); err != nil {
+		return nil, err
+	}
+	code, _, _ := strings.Cut(r.Status, " ")
+	if r.StatusCode, _ = strconv.Atoi(code); len(code) != 3 || r.StatusCode < http.StatusContinue {
+		return nil, errStart
+	}
+	if r.Header, err = parseHeader(lines, true); err != nil {
+		return nil, err
+	}
+	r.Close = closes(r.ProtoMinor, r.Header)
+	if request.Method == http.MethodHead || r.StatusCode < http.StatusOK || r.StatusCode == http.StatusNoContent || r.StatusCode == http.StatusNotModified {
+		return r, nil
+	}
+	if r.Header["Transfer-Encoding"] != nil && r.Header["Content-Length"] != nil {
+		r.Close = true // the chunks count, as RFC 9112 has it
+		delete(r.Header, "Content-Length")
+	}
+	c.content, err = frame(c.r, r.ProtoMinor, r.Header, -1)
+	if r.ContentLength = c.content.left; r.ContentLength != 0 {
+		r.Body, r.Close = &c.content, r.Close || (r.ContentLength < 0 && c.content.chunks == nil)
+	}
+	return r, err
 }

@@ -56,7 +56,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	case "dropped":
 		panic(http.ErrAbortHandler)
 	case "huge header":
-		w.Header().Set("X", strings.Repeat("x", 2*maxHeader))
+		w.Header().Set("X", strings.Repeat("x", 2*maxHead))
 	}
 	_, _ = w.Write(body)
 }
