@@ -50,7 +50,8 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) {
 }
 
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
-	buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	// gRPC's pool would clear a whole megabyte for a batch of a few frames.
+	buffer := data.MaterializeToBuffer(mem.NopBufferPool{})
 	defer buffer.Free()
 	message, encoded := v.(proto.Message), buffer.ReadOnlyData()
 	if proto.Unmarshal(encoded, message) == nil {

@@ -53,7 +53,7 @@ func (s *Sender[M]) Run(stream Stream) {
 		runtime.Gosched()
 		s.mu.Lock()
 		batch := s.waiting
-		s.waiting = nil
+		s.waiting = make(Batch, 0, min(len(batch), 4<<10)) // the next is likely to be much the same
 		s.mu.Unlock()
 		if stream.SendMsg(batch) != nil {
 			return

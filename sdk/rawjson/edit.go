@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -113,17 +114,18 @@ func (o *Object) Value() Value {
 // An array applies a path to each of its elements, so {"content", "type"} keeps
 // the type of every content block. A value that a path cannot enter becomes null.
 func (v Value) Select(paths [][]string) Value {
-	return Own(v.appendSelected(make([]byte, 0, min(len(v), 64)), paths))
+	return Own(v.appendSelected(make([]byte, 0, min(len(v), 64)), paths, nil))
 }
 
-func (v Value) appendSelected(text []byte, paths [][]string) []byte {
+// appendSelected follows those paths that begin with the keys which have led to v.
+func (v Value) appendSelected(text []byte, paths [][]string, taken []string) []byte {
 	if v.IsArray() {
 		text = append(text, '[')
 		for e := range v.Elements() {
 			if e.IsArray() {
 				e = Null
 			}
-			text = e.appendSelected(separate(text), paths)
+			text = e.appendSelected(separate(text), paths, taken)
 		}
 		return append(text, ']')
 	}
@@ -132,20 +134,25 @@ func (v Value) appendSelected(text []byte, paths [][]string) []byte {
 	}
 	text = append(text, '{')
 	for m, ok := v.member(1); ok; m, ok = v.member(m.end) {
-		key, rest, whole := v.name(m), make([][]string, 0, 8), false
+		var next []string
+		key, depth, whole := v.name(m), len(taken), false
 		for _, path := range paths {
-			if len(path) > 0 && path[0] == key {
-				rest, whole = append(rest, path[1:]), whole || len(path) == 1
+			if len(path) > depth && path[depth] == key && slices.Equal(path[:depth], taken) {
+				next, whole = path[:depth+1], whole || len(path) == depth+1
 			}
 		}
-		if len(rest) == 0 {
+		if next == nil {
 			continue
 		}
-		text, _ = jsontext.AppendQuote(separate(text), key)
+		if text = separate(text); m.plain {
+			text = append(text, v[m.key:m.keyEnd]...)
+		} else {
+			text, _ = jsontext.AppendQuote(text, key)
+		}
 		if text = append(text, ':'); whole {
 			text = append(text, v[m.value:m.end]...)
 		} else {
-			text = v[m.value:m.end].appendSelected(text, rest)
+			text = v[m.value:m.end].appendSelected(text, paths, next)
 		}
 	}
 	return append(text, '}')

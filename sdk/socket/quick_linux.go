@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"cmp"
 	"io"
 	"net"
 	"os"
@@ -112,18 +113,28 @@ func (c *conn) Write(p []byte) (int, error) {
 	return n + rest, err
 }
 
-// CanPeek says whether [Quiet] can tell.
-const CanPeek = true
+// CanAsk says whether [Ask] can send anything.
+const CanAsk = true
 
-// Quiet reports whether the other end of an idle connection from [Quick] has
-// neither closed it nor written to it. If it has written, a byte is lost.
-func Quiet(c net.Conn) bool {
+// Ask writes a request to an idle connection from [Quick], and waits until there is
+// something to read. It sends nothing if the other end has closed the connection or
+// written to it, and the connection is then of no more use.
+func Ask(c net.Conn, request []byte) (sent bool, err error) {
 	q, ok := c.(*conn)
 	if !ok {
-		return false
+		return false, nil
 	}
 	q.in.mu.Lock()
 	defer q.in.mu.Unlock()
 	q.in.buffer = q.spare[:]
-	return q.raw.Control(func(fd uintptr) { q.in.try(fd) }) == nil && q.in.errno == syscall.EAGAIN
+	// The runtime waits only after a read that has found nothing. This one is also the check.
+	waited := q.raw.Read(func(fd uintptr) bool {
+		if sent || q.in.try(fd) {
+			return true
+		}
+		_, err = q.Write(request)
+		sent = true
+		return err != nil
+	})
+	return sent, cmp.Or(err, waited)
 }

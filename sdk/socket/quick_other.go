@@ -7,8 +7,9 @@ import "net"
 // Quick returns c: only Linux lets a program make its own system calls.
 func Quick(c net.Conn) net.Conn { return c }
 
-// CanPeek says whether [Quiet] can tell.
-const CanPeek = false
+// CanAsk says whether [Ask] can send anything.
+const CanAsk = false
 
-// Quiet reports false, since here only a read that waits could tell.
-func Quiet(net.Conn) bool { return false }
+// Ask sends nothing, since here only a read that waits could tell whether the other
+// end has closed the connection.
+func Ask(net.Conn, []byte) (sent bool, err error) { return false, nil }

@@ -62,13 +62,22 @@ func TestADeadlineAndCloseEndARead(t *testing.T) {
 	}
 }
 
-func TestQuietTellsAnIdleConnectionFromAClosedOne(t *testing.T) {
+func TestAskWaitsForTheAnswerAndSendsNothingToAClosedConnection(t *testing.T) {
 	a, b := pair(t)
-	if Quiet(a) != CanPeek {
-		t.Error("an idle connection is not quiet")
+	if !CanAsk {
+		t.Skip("only Linux can")
 	}
-	b.Close()
-	if _, err := a.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || Quiet(a) {
-		t.Errorf("a closed connection is quiet, or reads %v", err)
+	go func() {
+		_, _ = io.CopyN(b, b, 1)
+		b.Close()
+	}()
+	if sent, err := Ask(a, []byte("?")); !sent || err != nil {
+		t.Fatalf("on an idle connection: sent %v, %v", sent, err)
+	}
+	if answer, err := io.ReadAll(a); string(answer) != "?" || err != nil {
+		t.Errorf("got %q, %v", answer, err)
+	}
+	if sent, err := Ask(a, []byte("?")); sent || err != nil {
+		t.Errorf("on a closed connection: sent %v, %v", sent, err)
 	}
 }

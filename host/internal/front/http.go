@@ -64,10 +64,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(auth.WithIdentity(r.Context(), who))
 	}
 	c := &connection{gateway: g, caller: who.Caller, ending: h.ending, overHTTP: true, traffic: &traffic{}}
-	switch session := r.Header.Get(wire.HeaderSession); {
+	switch {
 	case r.Method == http.MethodPost:
 		h.post(out, r, c)
-	case session == "" || (r.Method != http.MethodGet && r.Method != http.MethodDelete):
+	case r.Header.Get(wire.HeaderSession) == "" || (r.Method != http.MethodGet && r.Method != http.MethodDelete):
 		w.Header().Set("Allow", http.MethodPost)
 		out.refuse(http.StatusMethodNotAllowed, "", wire.Errorf(wire.InvalidRequest, "send messages with POST"))
 	default:

@@ -153,10 +153,10 @@ func newShape(root rawjson.Value) *shape {
 func (s *shape) check(arguments rawjson.Value) error {
 	shapes, _ := expand([]*shape{s})
 	for key, value := range arguments.Members() {
-		inner, err := member(key, shapes)
-		if err == nil && len(inner) > 0 && (value.IsObject() || value.IsArray()) {
+		inner, err := member(make([]*shape, 0, 4), key, shapes)
+		if err == nil && (value.IsObject() || value.IsArray()) && slices.ContainsFunc(inner, (*shape).declares) {
 			text := bytes.NewBuffer(value.Bytes()) // the decoder reads it in place
-			err = walk(jsontext.NewDecoder(text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)), inner)
+			err = walk(jsontext.NewDecoder(text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)), slices.Clone(inner))
 		}
 		if err != nil {
 			return err
@@ -164,6 +164,9 @@ func (s *shape) check(arguments rawjson.Value) error {
 	}
 	return nil
 }
+
+// declares reports whether s may say anything of the keys in a value.
+func (s *shape) declares() bool { return len(s.properties)+len(s.others)+len(s.items)+len(s.also) > 0 }
 
 // expand returns all the shapes that apply to a value, and those for its elements.
 func expand(shapes []*shape) (all, items []*shape) {
@@ -185,7 +188,7 @@ func walk(d *jsontext.Decoder, shapes []*shape) error {
 		if kind == '{' {
 			var key jsontext.Token
 			if key, err = d.ReadToken(); err == nil {
-				inner, err = member(key.String(), shapes)
+				inner, err = member(nil, key.String(), shapes)
 			}
 		}
 		if err == nil {
@@ -198,14 +201,14 @@ func walk(d *jsontext.Decoder, shapes []*shape) error {
 	return err
 }
 
-// member returns the shapes of a key's value.
-func member(key string, shapes []*shape) (inner []*shape, err error) {
+// member puts the shapes of a key's value in inner, which is empty.
+func member(inner []*shape, key string, shapes []*shape) ([]*shape, error) {
 	for _, s := range shapes {
 		if property := s.properties[key]; property != nil {
 			inner = append(inner, property)
 		}
 	}
-	if inner != nil {
+	if len(inner) > 0 {
 		for _, s := range shapes {
 			for _, p := range s.patterns {
 				if p.matches(key) {

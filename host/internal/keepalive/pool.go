@@ -18,9 +18,7 @@ type outbound struct {
 	r    *bufio.Reader
 	// content is the body of the response that is being read.
 	content content
-	// text is the last request, kept for its room.
-	text  []byte
-	since time.Time
+	since   time.Time
 	// abort closes it, and free gives it back.
 	abort, free func()
 }
@@ -35,17 +33,7 @@ func (t *Transport) dial(r *http.Request) (*outbound, error) {
 	return c, nil
 }
 
-// get returns an idle connection that the server has not closed, or a new one.
-func (t *Transport) get(r *http.Request) (*outbound, error) {
-	for c := t.take(r.URL.Host); c != nil; c = t.take(r.URL.Host) {
-		if socket.Quiet(c.Conn) {
-			return c, nil
-		}
-		c.Close()
-	}
-	return t.dial(r)
-}
-
+// take returns an idle connection, or nil.
 func (t *Transport) take(host string) *outbound {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -45,20 +45,29 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		defer request.Body.Close()
 	}
-	c, err := t.get(request)
+	room := rooms.Get().(*[]byte)
+	defer rooms.Put(room)
+	text, err := encode((*room)[:0], request)
+	if *room = text; err != nil {
+		return nil, err
+	}
+	for c := t.take(request.URL.Host); c != nil; c = t.take(request.URL.Host) {
+		if response, err := c.roundTrip(request, text); !errors.Is(err, errClosed) {
+			return response, err
+		}
+	}
+	c, err := t.dial(request)
 	if err != nil {
 		return nil, err
 	}
-	b := newBody(request.Context(), c.abort, c.free)
-	response, err := c.roundTrip(request)
-	if err == nil && response.Close {
-		b.free = c.abort
-	}
-	return b.adopt(response, err)
+	return c.roundTrip(request, text)
 }
 
+// rooms holds space for the text of requests.
+var rooms = sync.Pool{New: func() any { return new([]byte) }}
+
 func (t *Transport) takes(r *http.Request) bool {
-	if !socket.CanPeek || r.URL.Scheme != "http" || r.ContentLength > smallBody || (r.ContentLength <= 0 && r.Body != nil) {
+	if !socket.CanAsk || r.URL.Scheme != "http" || r.ContentLength > smallBody || (r.ContentLength <= 0 && r.Body != nil) {
 		return false
 	}
 	// Next knows how to write an international name, or an address with a zone.
@@ -94,19 +103,22 @@ func encode(b []byte, r *http.Request) ([]byte, error) {
 	return b, err
 }
 
-func (c *outbound) roundTrip(request *http.Request) (_ *http.Response, err error) {
-	if c.text, err = encode(c.text[:0], request); err == nil {
-		_, err = c.Write(c.text)
+var errClosed = errors.New("it closed the connection before the request was sent")
+
+func (c *outbound) roundTrip(request *http.Request, text []byte) (*http.Response, error) {
+	b := newBody(request.Context(), c.abort, c.free)
+	sent, err := socket.Ask(c.Conn, text)
+	if !sent {
+		return b.adopt(nil, errClosed)
 	}
-	if err != nil {
-		return nil, err
+	var response *http.Response
+	for err == nil && (response == nil || response.StatusCode < http.StatusOK) {
+		response, err = c.read(request)
 	}
-	for {
-		response, err := c.read(request)
-		if err != nil || response.StatusCode >= http.StatusOK {
-			return response, err
-		}
+	if err == nil && response.Close {
+		b.free = c.abort
 	}
+	return b.adopt(response, err)
 }
 
 // read reads a response up to its body.

@@ -75,7 +75,7 @@ func TestOneConnectionServesEveryKindOfResponse(t *testing.T) {
 	if got, err := post(client, server.URL, large); err != nil || got != large {
 		t.Errorf("a large body came back as %d bytes, %v", len(got), err)
 	}
-	if _, err := post(client, server.URL, "huge header"); socket.CanPeek && err == nil {
+	if _, err := post(client, server.URL, "huge header"); socket.CanAsk && err == nil {
 		t.Error("a header past the limit was read")
 	}
 }
