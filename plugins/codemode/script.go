@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -120,6 +121,10 @@ func (s *script) call(r request) reply {
 	// A script sees only the structured content, and the model only the script's output.
 	if notice := result.Get("_meta", "belay/notice").Text(); notice != "" {
 		s.print(r.tool + ": " + clip(notice, maxExcerpt))
+		// Its own block would keep a script from parsing the text.
+		blocks := slices.Collect(result.Get("content").Elements())
+		blocks = slices.DeleteFunc(blocks, func(block rawjson.Value) bool { return block.Get("text").Text() == notice })
+		result = result.With("content", rawjson.Array(blocks...))
 	}
 	structured := result.Get("structuredContent")
 	switch {

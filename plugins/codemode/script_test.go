@@ -151,6 +151,11 @@ func TestANoticeAboutAResultReachesTheModel(t *testing.T) {
 	wantText(t, execute(h, `return (await callTool("card")).pin`), "0\nConsole:\ncard: not real: /pin")
 }
 
+func TestANoticeIsNoPartOfTheTextThatAScriptGets(t *testing.T) {
+	h := plugintest.Start(t, agent(""), fixed("page", `{"content":[{"type":"text","text":"more"},{"type":"text","text":"[7]"}],"_meta":{"belay/notice":"more"}}`))
+	wantText(t, execute(h, `return JSON.parse(await callTool("page"))[0]`), "7\nConsole:\npage: more")
+}
+
 func TestAFailureThatTheScriptOverlooksIsReported(t *testing.T) {
 	h := plugintest.Start(t, agent(""), scriptTools()...)
 	const code = `await new Promise((done) => [1].forEach(async () => { await callTool("fail").finally(done) })); return "all done"`
