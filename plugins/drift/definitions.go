@@ -2,6 +2,7 @@ package drift
 
 import (
 	"context"
+	"crypto/sha256"
 	"slices"
 	"sync"
 
@@ -61,11 +62,11 @@ type definitions struct {
 
 	mu sync.Mutex
 	// passed has the digests of offers that need no second look, as they were sent.
-	passed map[subject][]string
+	passed map[subject][][sha256.Size]byte
 }
 
 func newDefinitions(c config, lock lockFile) *definitions {
-	d := &definitions{config: c, judge: memory{c}.judge, passed: map[subject][]string{}}
+	d := &definitions{config: c, judge: memory{c}.judge, passed: map[subject][][sha256.Size]byte{}}
 	if lock != nil {
 		d.judge = (&locked{config: c, definitions: lock[c.Agent], basic: lock[c.Agent+basicSuffix], reported: map[subject][]string{}}).judge
 	}
@@ -76,9 +77,9 @@ func (d *definitions) check(ctx context.Context, offers []offer) (refusals, erro
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var unknown []offer
-	var digests []string
+	var digests [][sha256.Size]byte
 	for _, o := range offers {
-		if sum := digest(string(o.definition)); !slices.Contains(d.passed[o.subject], sum) {
+		if sum := sha256.Sum256(o.definition.Bytes()); !slices.Contains(d.passed[o.subject], sum) {
 			unknown, digests = append(unknown, o), append(digests, sum)
 		}
 	}
@@ -122,6 +123,6 @@ func (d *definitions) withholdInstructions(ctx context.Context, e *sdk.Exchange)
 const maxVariants = 16
 
 // withVariant adds a digest, and drops the oldest when there are too many.
-func withVariant(digests []string, sum string) []string {
+func withVariant[D string | [sha256.Size]byte](digests []D, sum D) []D {
 	return append(digests[max(0, len(digests)+1-maxVariants):], sum)
 }

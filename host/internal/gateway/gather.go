@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -132,9 +133,5 @@ func (f *frame) rest(lists []gathered) rawjson.Value {
 
 // listResult puts the items of a list before its other members.
 func listResult(member string, items []rawjson.Value, rest rawjson.Value) rawjson.Value {
-	result := new(rawjson.Object).Add(member, rawjson.Array(items...))
-	for key, value := range rest.With(member, "").Members() {
-		result.Add(key, value)
-	}
-	return result.Value()
+	return wire.Join("{"+rawjson.String(member)+":"+rawjson.Array(items...)+"}", cmp.Or(rest.With(member, ""), rawjson.EmptyObject))
 }

@@ -1,14 +1,10 @@
 package upstream
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/belay-mcp/belay/host/internal/limit"
-	"github.com/belay-mcp/belay/host/internal/wire"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -188,61 +184,4 @@ func (f *Fetch) keep(listing *Listing) (announce bool) {
 	}
 	f.list.last, f.list.running = listing, nil
 	return f.missed && !same && listing.Err == nil
-}
-
-func (c *conn) list(into *Listing, method string, params, capabilities rawjson.Value) error {
-	into.Capabilities, into.Instructions, into.Modern = c.capabilities, c.instructions, c.modern
-	kind, ok := wire.Lists[method]
-	// Some servers have tools and forget to declare them.
-	if !ok || (method != wire.ListTools && !c.capabilities.Get(kind.Capability).Exists()) {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(c.ctx)
-	defer cancel()
-	for pages, size := 1, 0; ; pages++ {
-		page, err := c.request(ctx, &Request{Method: method, Params: params}, capabilities)
-		if pages == 1 && wire.Code(err) == wire.MethodNotFound {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		cursor, err := into.add(page, kind.Member)
-		switch size += len(page); {
-		case err != nil:
-			return err
-		case len(into.Items) > limit.Items:
-			return fmt.Errorf("it lists more than the limit of %d %s", limit.Items, kind.Member)
-		case size > limit.ListBytes:
-			return fmt.Errorf("its list is larger than the limit of %d MiB", limit.ListBytes>>20)
-		case cursor.Text() == "":
-			return nil
-		case pages == limit.Pages || cursor == params.Get("cursor"):
-			return fmt.Errorf("its list does not end within the limit of %d pages", limit.Pages)
-		}
-		params = params.With("cursor", cursor)
-	}
-}
-
-func (l *Listing) add(page rawjson.Value, member string) (cursor rawjson.Value, err error) {
-	var rest rawjson.Object
-	for key, value := range page.Members() {
-		switch key {
-		case member:
-			l.Items = slices.AppendSeq(l.Items, value.Elements())
-		case "nextCursor":
-			cursor = value
-		default:
-			rest.Add(key, value)
-		}
-	}
-	others := rest.Value()
-	ttl := max(min(others.Get("ttlMs").Int(), 1<<40), 0)
-	if l.Rest == "" {
-		l.Rest, l.TTL = others, ttl
-	}
-	l.TTL, l.Private = min(l.TTL, ttl), l.Private || others.Get("cacheScope").Text() != "public"
-	if l.Expires = (time.Time{}); l.TTL > 0 {
-		l.Expires = time.Now().Add(time.Duration(l.TTL) * time.Millisecond)
-	}
-	return cursor, rawjson.Check(others)
 }

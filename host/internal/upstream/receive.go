@@ -25,7 +25,7 @@ func (c *conn) receive(text rawjson.Value, via *pending) {
 }
 
 func (c *conn) receiveOne(text rawjson.Value, via *pending) {
-	m, err := wire.Parse(text)
+	m, err := c.parse(text)
 	switch {
 	// A line of a JSON log may have an id too.
 	case m.Method == "" && (m.ID != "" || m.Error != "") && (err == nil || m.Result != "" || text.Get("jsonrpc").Exists()):
@@ -39,6 +39,23 @@ func (c *conn) receiveOne(text rawjson.Value, via *pending) {
 	default:
 		c.notice(m, via)
 	}
+}
+
+// parse is [wire.Parse]. Every client lists the tools, and a server mostly answers
+// with the same text, which is not checked again.
+func (c *conn) parse(text rawjson.Value) (wire.Message, error) {
+	const envelope = 128
+	if listed := c.listed.Load(); listed != nil && len(text) > len(*listed) && len(text) < len(*listed)+envelope {
+		before, after, _ := strings.Cut(string(text), `"result":`)
+		// With no other object around, the one that stands in for it must be the result.
+		if after, same := strings.CutPrefix(strings.TrimLeft(after, " "), string(*listed)); same && strings.Count(before+after, "{") == 1 {
+			if m, err := wire.Parse(rawjson.Value(before + `"result":{}` + after)); err == nil && m.Result == rawjson.EmptyObject {
+				m.Result = *listed
+				return m, nil
+			}
+		}
+	}
+	return wire.Parse(text)
 }
 
 // skip logs output that is no message. Once the server takes calls, that may quote
@@ -71,6 +88,9 @@ func (c *conn) respond(m wire.Message, fault error, via *pending) {
 	if fault != nil && (p.Method != wire.ListTools || !errors.Is(fault, rawjson.ErrRepeatedKey)) {
 		m = wire.Response(m.ID, "", wire.Errorf(wire.InternalError,
 			"server %q ran the request, but its response is refused: %v", c.link.server.name, wire.AsError(fault)))
+	}
+	if fault == nil && p.Method == wire.ListTools && m.Result != "" {
+		c.listed.Store(new(m.Result))
 	}
 	c.deliver(p, m, via)
 }
