@@ -27,17 +27,25 @@ const initialized = "notifications/initialized"
 type client struct {
 	wire
 	modern  bool
+	capable bool
 	lastID  int64
 	message []byte
 }
 
 const clientInfo = `{"name":"bench","version":"1"}`
 
+func (c *client) capabilities() string {
+	if c.capable {
+		return `{"elicitation":{"form":{}},"roots":{},"sampling":{}}`
+	}
+	return `{}`
+}
+
 func (c *client) greet() error {
 	if c.modern {
 		return nil
 	}
-	hello := `"protocolVersion":"` + legacyVersion + `","capabilities":{},"clientInfo":` + clientInfo
+	hello := `"protocolVersion":"` + legacyVersion + `","capabilities":` + c.capabilities() + `,"clientInfo":` + clientInfo
 	if _, _, err := c.request(work{method: "initialize", members: hello}); err != nil {
 		return err
 	}
@@ -55,7 +63,8 @@ func (c *client) request(w work) (rawjson.Value, time.Duration, error) {
 			m = append(m, ',')
 		}
 		m = append(m, `"_meta":{"io.modelcontextprotocol/protocolVersion":"`+modernVersion+`",`+
-			`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":`+clientInfo+`}`...)
+			`"io.modelcontextprotocol/clientCapabilities":`...)
+		m = append(append(m, c.capabilities()...), `,"io.modelcontextprotocol/clientInfo":`+clientInfo+`}`...)
 	}
 	c.message = append(m, "}}\n"...)
 

@@ -28,7 +28,8 @@ var (
 
 	perHook = &goal{what: "time per added hook, to the baseline's", at: most, limit: 0.3, unit: "×", relative: true,
 		value: func(o outcome) float64 {
-			return (o.of(belay).p50 - o.previous.of(belay).p50) / float64(o.hooks-o.previous.hooks) / o.of(baseline).p50
+			// Each case has its own baseline, since the machine's speed drifts between them.
+			return (timeRatio(o) - timeRatio(*o.previous)) / float64(o.hooks-o.previous.hooks)
 		}}
 	linear = &goal{what: "time for ten times the size", at: most, limit: 12, unit: "×", relative: true,
 		value: func(o outcome) float64 {

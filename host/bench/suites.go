@@ -12,6 +12,7 @@ type scenario struct {
 
 	clients int
 	modern  bool // the clients speak the stateless version
+	capable bool // they say that they can be asked things, as most real ones do
 	stdio   bool // the client starts the gateway, and talks over its stdin and stdout
 	server  server
 
@@ -112,6 +113,9 @@ var suites = map[string][]scenario{
 		{name: "legacy to modern", server: server{era: modern}},
 		{name: "modern to legacy", modern: true, server: server{era: legacy}},
 		{name: "modern to modern", modern: true, server: server{era: modern}},
+		{name: "32 capable clients, legacy", clients: 32, capable: true},
+		{name: "32 capable clients, modern", clients: 32, capable: true, modern: true},
+		{name: "a capable client, modern", capable: true, modern: true},
 	},
 	"settings": {
 		{name: "defaults"},

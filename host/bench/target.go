@@ -124,7 +124,7 @@ func (in *instance) connect(s scenario, t target) error {
 	in.work = listing(s, t.name == belay)
 	var name string
 	for range max(s.clients, 1) {
-		c := &client{modern: s.modern}
+		c := &client{modern: s.modern, capable: s.capable}
 		var err error
 		if s.stdio {
 			c.wire = newStdioWire(in.process)
