@@ -14,9 +14,6 @@ import (
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
-// maxIdleWorkers bounds the goroutines that are kept for their grown stacks.
-const maxIdleWorkers = 128
-
 // conn is the plugin's end of the stream.
 type conn struct {
 	log    hclog.Logger
@@ -25,9 +22,6 @@ type conn struct {
 	handlers atomic.Pointer[handlers]
 	// catalog is the last nested listing.
 	catalog atomic.Pointer[Catalog]
-
-	jobs chan job
-	idle atomic.Int32
 
 	mu      sync.Mutex
 	cancels map[uint64]context.CancelFunc
@@ -40,15 +34,9 @@ type handlers struct {
 	command func(ctx context.Context, name string, run *Run) error
 }
 
-// job is a message of the host's that is being worked on.
-type job struct {
-	ctx     context.Context
-	message *protocol.HostMessage
-}
-
 func newConn(log hclog.Logger) *conn {
 	c := &conn{
-		log: log, sender: protocol.NewSender[*protocol.PluginMessage](), jobs: make(chan job),
+		log: log, sender: protocol.NewSender[*protocol.PluginMessage](),
 		cancels: map[uint64]context.CancelFunc{}, replies: map[uint64]chan *protocol.Reply{},
 	}
 	c.catalog.Store(&Catalog{})
@@ -89,11 +77,11 @@ func (c *conn) receive(message *protocol.HostMessage) {
 		c.mu.Lock()
 		c.cancels[message.Id] = cancel
 		c.mu.Unlock()
-		select {
-		case c.jobs <- job{ctx, message}:
-		default:
-			go c.work(job{ctx, message})
-		}
+		cores.Go(func() {
+			c.sender.Send(c.answer(ctx, message))
+			c.cancel(message.Id)
+			cores.Leave()
+		})
 	}
 }
 
@@ -109,20 +97,6 @@ func take[V any](mu *sync.Mutex, from map[uint64]V, id uint64) V {
 	value := from[id]
 	delete(from, id)
 	return value
-}
-
-func (c *conn) work(j job) {
-	defer c.idle.Add(-1)
-	for {
-		c.sender.Send(c.answer(j.ctx, j.message))
-		c.cancel(j.message.Id)
-		cores.Leave()
-		if c.idle.Add(1) > maxIdleWorkers {
-			return
-		}
-		j = <-c.jobs
-		c.idle.Add(-1)
-	}
 }
 
 func (c *conn) answer(ctx context.Context, message *protocol.HostMessage) *protocol.PluginMessage {

@@ -29,7 +29,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
-	"google.golang.org/grpc"
 
 	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/protocol"
@@ -49,8 +48,7 @@ type Plugin[C any] struct {
 	Setup    func(C) (Hooks, error)
 	Commands []Command[C]
 	// OneCore keeps the plugin on one core, where others use them all whenever two
-	// exchanges overlap. It costs less if its hooks compute little. One that
-	// computes for long may hold up the others.
+	// exchanges overlap. It costs less if its hooks compute little.
 	OneCore bool
 }
 
@@ -62,6 +60,7 @@ func (p Plugin[C]) Serve() {
 			"  plugin %q {\n    command = [%q]\n  }\n", p.Name, os.Args[0])
 		os.Exit(2)
 	}
+	defer cores.HeapFloor(4 << 20)()
 	if p.OneCore {
 		runtime.GOMAXPROCS(1)
 	} else {
@@ -76,7 +75,7 @@ func (p Plugin[C]) Serve() {
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: protocol.Handshake,
 		Plugins:         protocol.Plugins(s),
-		GRPCServer:      func(options []grpc.ServerOption) *grpc.Server { return protocol.NewServer(options, p.OneCore) },
+		GRPCServer:      protocol.NewServer,
 		Logger:          hclog.New(&hclog.LoggerOptions{JSONFormat: true, Level: hclog.Error, Output: os.Stderr}),
 	})
 	os.Exit(1)

@@ -1,9 +1,9 @@
-// Package cores keeps a host or a plugin on one core while it has one request at
-// a time, as it does for a single agent. A plugin's author has no need to use it.
+// Package cores fits Go's runtime to a host or a plugin, which pass small messages
+// on. A plugin's author has no need to use it.
 //
 // A request passes between several goroutines, and with a core idle each pass
-// wakes a thread that finds nothing to do. A second request at once brings the
-// other cores back.
+// wakes a thread that finds nothing to do. So a process stays on one core while it
+// has one request at a time, as it does for a single agent.
 package cores
 
 import (

@@ -40,14 +40,10 @@ func DialOptions() []grpc.DialOption {
 	}
 }
 
-// NewServer returns a plugin's gRPC server. With oneCore it saves the wake-ups
-// that [socket.Quick] does, and a hook that computes for long may then not be
-// preempted for the others.
-func NewServer(options []grpc.ServerOption, oneCore bool) *grpc.Server {
-	if oneCore {
-		options = append(options, grpc.Creds(quick{insecure.NewCredentials()}))
-	}
+// NewServer returns a plugin's gRPC server.
+func NewServer(options []grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
+		grpc.Creds(quick{insecure.NewCredentials()}),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize),
 		grpc.ForceServerCodecV2(codec{}),

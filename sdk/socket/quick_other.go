@@ -2,10 +2,17 @@
 
 package socket
 
-import "net"
+import (
+	"io"
+	"net"
+	"os"
+)
 
 // Quick returns c: only Linux lets a program make its own system calls.
 func Quick(c net.Conn) net.Conn { return c }
+
+// QuickPipe returns f.
+func QuickPipe(f *os.File) io.ReadWriteCloser { return f }
 
 // CanAsk says whether [Ask] can send anything.
 const CanAsk = false

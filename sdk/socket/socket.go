@@ -5,8 +5,8 @@
 // moment wakes the runtime's monitor thread, which then polls every 20 µs to see
 // whether it has. A process that relays small messages pays for that on each of
 // them, although its sockets never block. So on Linux, small transfers are made
-// without telling the scheduler. Waiting and deadlines are still the runtime's,
-// and large transfers, after which there is work to preempt, are made as usual.
+// without telling the scheduler, and the monitor is woken every 20 ms instead.
+// Waiting and deadlines are still the runtime's.
 package socket
 
 import "net"

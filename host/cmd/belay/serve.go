@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 
@@ -17,10 +16,6 @@ import (
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
-// heapFloor counts as live heap, and takes no memory since it is never touched.
-// Belay keeps so little that it would otherwise collect every few hundred calls.
-const heapFloor = 16 << 20
-
 func serveCommand(f *flags) *cobra.Command {
 	var address, publicURL, certFile, keyFile string
 	cmd := &cobra.Command{
@@ -28,7 +23,7 @@ func serveCommand(f *flags) *cobra.Command {
 		Short: "Be an MCP server, on stdio or HTTP",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			defer runtime.KeepAlive(make([]byte, heapFloor))
+			defer cores.HeapFloor(16 << 20)()
 			hangup := make(chan os.Signal, 1)
 			signal.Notify(hangup, syscall.SIGHUP)
 			var site *front.Site

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/config"
+	"github.com/belay-mcp/belay/sdk/socket"
 )
 
 // Process is a running program, and the leader of all that it starts.
@@ -49,7 +50,7 @@ func Start(program config.Process) (*Process, error) {
 		return nil, err
 	}
 
-	p := &Process{Stdin: inW, Stdout: outR, Stderr: errR, pid: cmd.Process.Pid, group: group, done: make(chan struct{})}
+	p := &Process{Stdin: socket.QuickPipe(inW), Stdout: socket.QuickPipe(outR), Stderr: errR, pid: cmd.Process.Pid, group: group, done: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
 		group.kill()

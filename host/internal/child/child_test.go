@@ -33,11 +33,9 @@ func shell(t *testing.T, script string) *child.Process {
 }
 
 // rest returns once every process that holds the other end of r is gone.
-func rest(t *testing.T, r io.Reader) string {
+func rest(t *testing.T, r io.ReadCloser) string {
 	t.Helper()
-	if err := r.(*os.File).SetReadDeadline(time.Now().Add(20 * time.Second)); err != nil {
-		t.Fatal(err)
-	}
+	defer time.AfterFunc(20*time.Second, func() { r.Close() }).Stop()
 	text, err := io.ReadAll(r)
 	if err != nil {
 		t.Fatal(err)

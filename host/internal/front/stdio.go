@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/belay-mcp/belay/host/internal/gateway"
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -28,9 +28,6 @@ type stdio struct {
 	turn  sync.Mutex
 	work  sync.WaitGroup
 	slots chan struct{}
-	// next hands work to a goroutine that is waiting for it.
-	next    chan func()
-	waiting atomic.Bool
 }
 
 // Stdio serves one client until its input or ctx ends, and then answers the
@@ -38,7 +35,7 @@ type stdio struct {
 func Stdio(ctx context.Context, g *gateway.Gateway, in io.Reader, out io.Writer) error {
 	ending, end := context.WithCancel(ctx)
 	defer end()
-	s := &stdio{slots: make(chan struct{}, 2*limit.Calls), next: make(chan func())}
+	s := &stdio{slots: make(chan struct{}, 2*limit.Calls)}
 	s.gateway, s.id, s.caller, s.ending = g, gateway.NewID(), gateway.Local, ending
 	s.traffic = &traffic{}
 	s.life, s.fail = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -120,39 +117,16 @@ func (s *stdio) receive(text rawjson.Value, tooLarge error) {
 func (s *stdio) start(work func()) {
 	s.slots <- struct{}{}
 	s.work.Add(1)
-	select {
-	case s.next <- work:
-	default:
-		go s.run(work)
-	}
-}
-
-// run does work, and then more if it is the only one to wait for some. A call
-// needs a deep stack, which a new goroutine would have to grow each time.
-func (s *stdio) run(work func()) {
-	for {
+	cores.Go(func() {
+		defer s.work.Done()
 		work()
 		<-s.slots
-		if s.work.Done(); s.waiting.Swap(true) {
-			return
-		}
-		select {
-		case work = <-s.next:
-			s.waiting.Store(false)
-		case <-s.life.Done():
-			return
-		}
-	}
+	})
 }
 
 func (s *stdio) send(m wire.Message) error { return s.write(m.Encode()) }
 
 func (s *stdio) write(text []byte) error {
-	ctx, cancel := context.WithTimeoutCause(s.life, limit.Write, errUnread)
-	defer cancel()
-	err := s.out.Write(ctx, text)
-	if errors.Is(err, errUnread) {
-		s.fail(errUnread)
-	}
-	return err
+	defer time.AfterFunc(limit.Write, func() { s.fail(errUnread) }).Stop()
+	return s.out.Write(s.life, text)
 }

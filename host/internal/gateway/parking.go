@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-mcp/belay/host/internal/limit"
 	"github.com/belay-mcp/belay/host/internal/wire"
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/rawjson"
 )
 
@@ -51,10 +52,10 @@ func (f *frame) serveParkable(ctx context.Context, r *Request) (rawjson.Value, e
 	p := &parking{done: make(chan struct{}), asked: make(chan struct{}, 1), request: r, questions: map[int]question{}}
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	f.peer, p.cancel, p.over = p, cancel, work.Done()
-	go func() {
+	cores.Go(func() {
 		defer close(p.done)
 		p.result, p.err = f.serve(work, nil, r)
-	}()
+	})
 	return p.attend(ctx, f.client, r)
 }
 

@@ -83,6 +83,24 @@ func TestASlowHookHoldsUpNoOtherAndIsCancelled(t *testing.T) {
 	findings.await(t, "cancelled")
 }
 
+func TestAHookThatComputesHoldsUpNoOtherEvenOnOneCore(t *testing.T) {
+	findings := make(lines, 9)
+	p := setup{spec: spec("one-core"), host: findings.findings, timeout: 20 * time.Second}.launch(t)
+	for range 10 {
+		ended := make(chan error)
+		go func() {
+			_, err := p.Hook(t.Context(), call("compute"), false, nil)
+			ended <- err
+		}()
+		findings.await(t, "computing")
+		answer(t, p, "greeting", nil) // by then the other hook has had its reply
+		answer(t, p, "release", nil)
+		if err := <-ended; err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestTheClockRunsOutButStopsForNestedCalls(t *testing.T) {
 	t.Parallel()
 	p := setup{timeout: 500 * time.Millisecond}.launch(t)

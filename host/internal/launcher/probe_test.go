@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-mcp/belay/sdk"
@@ -37,6 +38,8 @@ type probe struct {
 	Tenant   sdk.Value `hcl:"tenant,optional,late"`
 }
 
+var released atomic.Bool
+
 func (p probe) hooks() (sdk.Hooks, error) {
 	return sdk.Hooks{Call: p.call, Result: result, List: p.list, Observe: p.observe}, nil
 }
@@ -60,6 +63,13 @@ func (p probe) call(ctx context.Context, call *sdk.Call) error {
 		_ = p.Report(ctx, sdk.Finding{Key: "hanging"})
 		<-ctx.Done()
 		_ = p.Report(context.Background(), sdk.Finding{Key: "cancelled"})
+	case "compute":
+		_ = p.Report(ctx, sdk.Finding{Key: "computing"})
+		for !released.Swap(false) { // it must not give way by itself
+		}
+	case "release":
+		released.Store(true)
+		answer("released")
 	case "echo":
 		call.Answer(call.Args())
 	case "greeting":
