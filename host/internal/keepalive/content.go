@@ -2,6 +2,7 @@ package keepalive
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httputil"
@@ -47,7 +48,7 @@ func frame(r *bufio.Reader, minor int, header http.Header, unstated int64) (cont
 func (c *content) Read(p []byte) (n int, err error) {
 	switch {
 	case c.chunks != nil:
-		if n, err = c.chunks.Read(p); err == io.EOF {
+		if n, err = c.chunks.Read(p); errors.Is(err, io.EOF) {
 			err = skipTrailer(c.r)
 		}
 		return n, err
@@ -58,7 +59,7 @@ func (c *content) Read(p []byte) (n int, err error) {
 	if c.left -= int64(n); c.left == 0 {
 		return n, io.EOF
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err

@@ -61,7 +61,8 @@ func cutLine(text string) (line, rest string) {
 func parseHeader(lines string, lenient bool) (http.Header, error) {
 	count := min(strings.Count(lines, "\n"), 32)
 	header, room := make(http.Header, count), make([]string, count)
-	for line := ""; lines != ""; {
+	for lines != "" {
+		var line string
 		if line, lines = cutLine(lines); lenient {
 			line, lines = unfold(line, lines)
 		}

@@ -3,6 +3,7 @@ package keepalive
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -85,6 +86,6 @@ func (b *requestBody) Read(p []byte) (n int, _ error) {
 	return n, b.err
 }
 
-func (b *requestBody) ended() bool { return b.err == io.EOF }
+func (b *requestBody) ended() bool { return errors.Is(b.err, io.EOF) }
 
 func (*requestBody) Close() error { return nil }
