@@ -142,7 +142,7 @@ func (s stage) loadRound(ctx context.Context, e *entrant) (err error) {
 		_, e.idlePSS = usage(e.running.pid)
 		e.bytes = float64(e.running.listed)
 	}
-	in, length, each := e.running, s.length, 1
+	in, length, each := e.running, s.length, 3
 	if s.calls > 0 {
 		length, each = 0, int(math.Ceil(float64(s.calls)/float64(s.rounds*len(in.clients))))
 	}

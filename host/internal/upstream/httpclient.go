@@ -83,9 +83,6 @@ func (l *link) header() http.Header {
 func (c *conn) newRequest(ctx context.Context, method string, u *url.URL, body []byte) *http.Request {
 	header := maps.Clone(c.header)
 	r := &http.Request{Method: method, URL: u, Header: header}
-	if host := header["Host"]; host != nil {
-		r.Host = host[0]
-	}
 	if body != nil {
 		header["Accept"], header["Content-Type"] = acceptBoth, typeJSON
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
@@ -121,11 +118,8 @@ func (c *conn) do(r *http.Request) (response *http.Response, err error) {
 }
 
 // send is client.Do, which copies every header in case of a redirect. Here it is
-// called only when one has come, or for a URL with a password.
+// called only when one has come.
 func send(client *http.Client, r *http.Request) (*http.Response, error) {
-	if r.URL.User != nil {
-		return client.Do(r)
-	}
 	response, err := client.Transport.RoundTrip(r)
 	if err != nil || response.StatusCode/100 != 3 {
 		return response, err
