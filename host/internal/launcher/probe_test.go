@@ -22,6 +22,8 @@ func act() {
 		sdk.Plugin[probe]{Name: "probe", Version: "1.2.3", Setup: probe.hooks, OneCore: part == "one-core", Commands: []sdk.Command[probe]{
 			{Name: "greet", Usage: "NAME", Run: greet},
 		}}.Serve()
+	case "edition":
+		serveEdition()
 	case "fail":
 		fmt.Fprintln(os.Stderr, "no licence file")
 		os.Exit(3)

@@ -149,8 +149,21 @@ func subscribed(configured *protocol.Configured) []string {
 	var all []string
 	for _, s := range configured.Subscriptions {
 		for _, method := range s.Methods {
-			all = append(all, fmt.Sprintln(s.Role, method, s.NotedOnly, s.CarriedOnly))
+			all = append(all, fmt.Sprintln(s.Role, method, s.NotedOnly, s.CarriedOnly, paths(s.Params), paths(s.Result)))
 		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// paths returns the parts of a message in a form that their order does not change.
+func paths(parts *protocol.Parts) []string {
+	if parts == nil {
+		return []string{"whole"}
+	}
+	var all []string
+	for _, path := range parts.Paths {
+		all = append(all, fmt.Sprintf("%q", path.Keys))
 	}
 	slices.Sort(all)
 	return all
