@@ -84,9 +84,23 @@ func TestAFullQueueDropsCountsAndLogs(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	wantError(t, p.Flush(ctx), "has not taken all")
-	<-stuck
-	<-stuck
-	if err := p.Flush(t.Context()); err != nil || p.Dropped() != 3 {
+	for range 3 {
+		<-stuck
+	}
+	if err := p.Flush(t.Context()); err != nil || p.Dropped() != 2 {
 		t.Errorf("dropped %d, %v", p.Dropped(), err)
 	}
+}
+
+func TestALargeExchangeNeedsNoEmptyQueue(t *testing.T) {
+	// A busy agent's queue is never empty, however quick its observer.
+	told := make(lines)
+	p := setup{host: told.findings, timeout: time.Millisecond}.launch(t)
+	p.Observe(call("small"))
+	p.Observe(&protocol.Exchange{Tool: "large", Result: make([]byte, 40<<20)})
+	told.await(t, "small")
+	if p.Dropped() != 0 {
+		t.Fatal("it was dropped from a queue that held one small exchange")
+	}
+	told.await(t, "large")
 }

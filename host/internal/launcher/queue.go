@@ -12,7 +12,8 @@ import (
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
-// The bounds of a queue and of a batch. Each takes one exchange of any size.
+// The bounds of a queue and of a batch. Below them, each takes one more exchange
+// of any size, or small ones would keep a large one out for good.
 const (
 	maxQueued      = 16 << 10
 	maxQueuedBytes = 32 << 20
@@ -48,15 +49,15 @@ func newQueue(log hclog.Logger) *queue {
 func (q *queue) add(exchange protocol.Batch, timeout time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.fits(exchange) && !q.stalled {
+	if q.full() && !q.stalled {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
-		if q.wait(ctx, func() bool { return q.fits(exchange) }) != nil && !q.stalled {
+		if q.wait(ctx, func() bool { return !q.full() }) != nil && !q.stalled {
 			q.stalled = true
 			q.log.Error("an observer's queue is full; dropping exchanges until it takes a batch", "dropped_so_far", q.dropped.Load())
 		}
 	}
-	if q.closed || !q.fits(exchange) {
+	if q.closed || q.full() {
 		q.dropped.Add(1)
 		return
 	}
@@ -69,9 +70,7 @@ func (q *queue) add(exchange protocol.Batch, timeout time.Duration) {
 	}
 }
 
-func (q *queue) fits(exchange protocol.Batch) bool {
-	return len(q.exchanges) == 0 || len(q.exchanges) < maxQueued && q.bytes+len(exchange) <= maxQueuedBytes
-}
+func (q *queue) full() bool { return len(q.exchanges) >= maxQueued || q.bytes >= maxQueuedBytes }
 
 func (q *queue) filling() bool { return len(q.exchanges) >= maxBatch || q.bytes >= maxBatchBytes }
 
