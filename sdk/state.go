@@ -2,13 +2,16 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"time"
+	"unicode/utf8"
 
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
 // State holds small values for this plugin and agent. They outlive restarts, and
 // replicas that share a database share them. It works once Setup has returned.
+// Keys are UTF-8, and values any bytes.
 type State struct{ conn *conn }
 
 // Entry is a key of the [State] with its value.
@@ -61,6 +64,10 @@ func (s State) entries(ctx context.Context, operation protocol.State_Operation, 
 }
 
 func (s State) do(ctx context.Context, operation *protocol.State) (*protocol.Reply, error) {
+	// The stream would repair such a key, and so make it the same as others.
+	if !utf8.ValidString(operation.Key) {
+		return nil, errors.New("a key of the state store must be UTF-8: encode other bytes, as with hex.EncodeToString")
+	}
 	return s.conn.request(ctx, &protocol.Request{Body: &protocol.Request_State{State: operation}})
 }
 
