@@ -1,8 +1,10 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 	"unicode/utf8"
 
@@ -71,10 +73,10 @@ func (s State) do(ctx context.Context, operation *protocol.State) (*protocol.Rep
 	return s.conn.request(ctx, &protocol.Request{Body: &protocol.Request_State{State: operation}})
 }
 
-// millis rounds up, so that a short time does not become 0, which is for ever.
+// millis rounds away from zero, so that a short time does not become 0, which is
+// for ever. It stays within what a Duration holds.
 func millis(d time.Duration) int64 {
-	if d%time.Millisecond > 0 {
-		return d.Milliseconds() + 1
-	}
-	return d.Milliseconds()
+	const longest = math.MaxInt64 / int64(time.Millisecond)
+	rounded := d.Milliseconds() + int64(cmp.Compare(d%time.Millisecond, 0))
+	return max(-longest, min(rounded, longest))
 }
