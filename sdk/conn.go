@@ -22,6 +22,8 @@ type conn struct {
 	handlers atomic.Pointer[handlers]
 	// catalog is the last nested listing.
 	catalog atomic.Pointer[Catalog]
+	// ended is closed when the stream has ended.
+	ended chan struct{}
 
 	mu      sync.Mutex
 	cancels map[uint64]context.CancelFunc
@@ -36,7 +38,7 @@ type handlers struct {
 
 func newConn(log hclog.Logger) *conn {
 	c := &conn{
-		log: log, sender: protocol.NewSender[*protocol.PluginMessage](),
+		log: log, sender: protocol.NewSender[*protocol.PluginMessage](), ended: make(chan struct{}),
 		cancels: map[uint64]context.CancelFunc{}, replies: map[uint64]chan *protocol.Reply{},
 	}
 	c.catalog.Store(&Catalog{})
@@ -55,6 +57,7 @@ func (c *conn) serve(stream protocol.Plugin_StreamServer) {
 			c.receive(message)
 		}
 	}
+	close(c.ended)
 	if h := c.handlers.Load(); h != nil && h.Stop != nil {
 		h.Stop()
 	}
@@ -168,5 +171,7 @@ func (c *conn) request(ctx context.Context, request *protocol.Request) (*protoco
 	case <-ctx.Done():
 		take(&c.mu, c.replies, id)
 		return nil, ctx.Err()
+	case <-c.ended:
+		return nil, errors.New("the host has ended its connection to the plugin")
 	}
 }

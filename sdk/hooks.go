@@ -42,7 +42,8 @@ type Hooks struct {
 	Timeout time.Duration
 	// Watch names files whose change makes `belay serve` replace the plugin.
 	Watch []string
-	// Stop is called before the process exits, and has about a second.
+	// Stop is called before the process exits, and has about a second. The host can
+	// no longer be called by then.
 	Stop func()
 }
 

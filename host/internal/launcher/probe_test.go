@@ -24,6 +24,8 @@ func act() {
 		}}.Serve()
 	case "edition":
 		serveEdition()
+	case "stopping":
+		serveStopping()
 	case "fail":
 		fmt.Fprintln(os.Stderr, "no licence file")
 		os.Exit(3)
