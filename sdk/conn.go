@@ -58,9 +58,6 @@ func (c *conn) serve(stream protocol.Plugin_StreamServer) {
 		}
 	}
 	close(c.ended)
-	if h := c.handlers.Load(); h != nil && h.Stop != nil {
-		h.Stop()
-	}
 }
 
 // receive never waits for a hook, so a slow one holds up no other.

@@ -81,6 +81,10 @@ func (p Plugin[C]) Serve() {
 	os.Exit(1)
 }
 
+// stopLimit is when a host would have killed a plugin whose Stop hangs. One that
+// was itself killed cannot.
+const stopLimit = 2 * time.Second
+
 // service is the gRPC service of a plugin.
 type service[C any] struct {
 	protocol.UnimplementedPluginServer
@@ -141,6 +145,10 @@ func (s *service[C]) Stream(stream protocol.Plugin_StreamServer) error {
 	os.Stdout, os.Stderr = s.stdout, s.stderr
 	close(s.opened)
 	s.conn.serve(stream)
+	if h := s.conn.handlers.Load(); h != nil && h.Stop != nil {
+		time.AfterFunc(stopLimit, func() { os.Exit(1) })
+		h.Stop()
+	}
 	os.Exit(0)
 	return nil
 }
