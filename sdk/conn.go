@@ -33,7 +33,8 @@ type conn struct {
 
 type handlers struct {
 	Hooks
-	command func(ctx context.Context, name string, run *Run) error
+	allowOnFailure bool
+	command        func(ctx context.Context, name string, run *Run) error
 }
 
 func newConn(log hclog.Logger) *conn {
@@ -117,7 +118,8 @@ func (c *conn) answer(ctx context.Context, message *protocol.HostMessage) *proto
 func (c *conn) hook(ctx context.Context, id uint64, wire *protocol.Exchange, phase phase) *protocol.Verdict {
 	call := new(Call)
 	call.read(wire, phase, nested{c, id})
-	return decide(&call.verdict, c.guard(func() error { return c.handlers.Load().run(ctx, call) }))
+	h := c.handlers.Load()
+	return decide(&call.verdict, c.guard(func() error { return h.run(ctx, call) }), h != nil && h.allowOnFailure)
 }
 
 func (c *conn) observe(ctx context.Context, batch *protocol.Observed) *protocol.Done {

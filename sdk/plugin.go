@@ -121,7 +121,7 @@ func (s *service[C]) Configure(_ context.Context, configuration *protocol.Config
 			return err
 		})
 	}
-	s.conn.handlers.Store(&handlers{Hooks: hooks, command: func(ctx context.Context, name string, run *Run) error {
+	s.conn.handlers.Store(&handlers{Hooks: hooks, allowOnFailure: configuration.AllowOnFailure, command: func(ctx context.Context, name string, run *Run) error {
 		for _, c := range s.plugin.Commands {
 			if c.Name == name {
 				return c.Run(ctx, config, run)

@@ -22,6 +22,8 @@ func TestVerdicts(t *testing.T) {
 		{"a pass", `tool: "other"`, ``},
 		{"a denial with invalid UTF-8", `tool: "deny"`, `deny: "not today\uFFFD"`},
 		{"a question", `tool: "ask"`, `ask: "sure?" carry: "1"`},
+		{"two questions", `tool: "ask twice"`, `ask: "sure?"`},
+		{"a question does not hide a failure", `tool: "ask and fail"`, `failure: "checks: sure?\nno database"`},
 		{"an error drops the edits", `tool: "fail"`, `failure: "no database"`},
 		{"a panic", `tool: "panic"`, `failure: "panic: SetResult needs a response hook and a result; to answer in the server's place, use Answer"`},
 		{"a hook reads its own edits", `tool: "edit" params: '{"arguments":{"n":1.10,"drop":0}}'`, `
@@ -45,6 +47,13 @@ func TestVerdicts(t *testing.T) {
 	}
 	if p.Restarts() != 0 {
 		t.Error("the plugin was restarted")
+	}
+}
+
+func TestAFailureThatIsAllowedDoesNotHideAQuestion(t *testing.T) {
+	verdict, err := setup{allowOnFailure: true}.launch(t).Hook(t.Context(), call("ask and fail"), false, nil)
+	if verdict.GetAsk() != "sure?" {
+		t.Errorf("got %v, %v", verdict, err)
 	}
 }
 

@@ -30,10 +30,11 @@ func spec(part string) launcher.Spec {
 
 // setup holds what a test wants to differ from a plain probe.
 type setup struct {
-	spec          launcher.Spec
-	timeout, ping time.Duration
-	host          launcher.Host
-	log           lines
+	spec           launcher.Spec
+	timeout, ping  time.Duration
+	host           launcher.Host
+	log            lines
+	allowOnFailure bool
 }
 
 func (s setup) launch(t testing.TB) *launcher.Plugin {
@@ -56,6 +57,7 @@ func (s setup) launch(t testing.TB) *launcher.Plugin {
 	configuration := parse(t, new(protocol.Configuration), `settings { object {
 		fields { name: "greeting" value { scalar: '"hello"' } }
 		fields { name: "tenant" value { list { elements { scalar: "1.10" } elements { late { id: 4 } } } } } } }`)
+	configuration.AllowOnFailure = s.allowOnFailure
 	configured, err := p.Configure(t.Context(), configuration, s.timeout, s.host)
 	if err != nil || len(configured.Diagnostics) > 0 {
 		t.Fatal(configured, err)

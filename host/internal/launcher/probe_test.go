@@ -59,6 +59,10 @@ func (p probe) call(ctx context.Context, call *sdk.Call) error {
 	case "fail":
 		call.SetArg("1", "half")
 		return errors.New("no database")
+	case "ask twice":
+		return errors.Join(sdk.Ask("sure?"), fmt.Errorf("wrapped: %w", sdk.Ask("really?")))
+	case "ask and fail":
+		return fmt.Errorf("checks: %w", errors.Join(sdk.Ask("sure?"), errors.New("no database")))
 	case "panic":
 		call.SetResult("{}")
 	case "exit":
