@@ -31,8 +31,8 @@ var (
 	errField    = &fault{http.StatusBadRequest, "a line of the HTTP header is not a name, a colon and a value"}
 )
 
-// readLines returns the lines before the next empty one.
-func readLines(r *bufio.Reader) (string, error) {
+// readHead returns the lines before the next empty one.
+func readHead(r *bufio.Reader) (string, error) {
 	for text, line := make([]byte, 0, 1024), 0; len(text) <= maxHead; {
 		piece, err := r.ReadSlice('\n')
 		switch text = append(text, piece...); {
@@ -41,6 +41,8 @@ func readLines(r *bufio.Reader) (string, error) {
 			return "", io.ErrUnexpectedEOF
 		case err != nil:
 			return "", err
+		case line == 0 && !bytes.Contains(text, []byte("HTTP/")): // another protocol sends no empty line
+			return "", errStart
 		case bytes.Equal(text[line:], []byte("\r\n")) || len(text) == line+1:
 			return string(text[:line]), nil
 		default:

@@ -2,6 +2,7 @@ package keepalive
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,7 +45,7 @@ type inbound struct {
 func newInbound(s *Server, socket net.Conn) *inbound {
 	c := &inbound{server: s, socket: timed{Conn: socket}, remote: socket.RemoteAddr().String()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.r, c.w, c.response.header = bufio.NewReader(&c.socket), bufio.NewWriter(&c.socket), http.Header{}
+	c.r, c.w, c.response.header = bufio.NewReader(&c.socket), bufio.NewWriter(c), http.Header{}
 	return c
 }
 
@@ -87,17 +88,27 @@ func (c *inbound) serve() {
 // await reports whether a request has begun before the server closed the connection.
 func (c *inbound) await(state int32, patience time.Duration) bool {
 	c.socket.reading.due = time.Now().Add(patience)
+	return c.peek() == nil && c.state.CompareAndSwap(state, busy)
+}
+
+// peek waits for the first byte of a request.
+func (c *inbound) peek() error {
 	for {
-		first, err := c.r.Peek(1)
-		if err != nil {
-			return false
-		}
 		// Some clients end a body with a line break that they have not counted.
-		if first[0] != '\r' && first[0] != '\n' {
-			return c.state.CompareAndSwap(state, busy)
+		if first, err := c.r.Peek(1); err != nil || (first[0] != '\r' && first[0] != '\n') {
+			return err
 		}
 		_, _ = c.r.Discard(1)
 	}
+}
+
+// Write cancels the request of a client that cannot be written to.
+func (c *inbound) Write(p []byte) (int, error) {
+	n, err := c.socket.Write(p)
+	if err != nil {
+		c.cancel()
+	}
+	return n, err
 }
 
 // next reads a request up to its body, and makes ready for the response.
@@ -111,7 +122,7 @@ func (c *inbound) next() (*http.Request, error) {
 		return nil, err
 	}
 	c.socket.reading.due = began.Add(c.server.Like.ReadTimeout)
-	if c.body.content, c.body.held = content, r.Header["Expect"] != nil && r.ProtoMinor > 0; r.ContentLength == 0 {
+	if c.body.content, c.body.held = content, cmp.Or(r.Header["Expect"]...) != "" && r.ProtoMinor > 0; r.ContentLength == 0 {
 		c.body.err, r.Body = io.EOF, http.NoBody
 		c.startWatch()
 	}

@@ -77,7 +77,7 @@ func TestEveryFormOfResponseIsRead(t *testing.T) {
 		"HTTP/1.1 200 OK\r\nno colon\r\n\r\n":                             "",
 		"HTTP/1.1 200 OK\r\n":                                             "",
 		"HTTP/1.1 OK\r\n\r\n":                                             "",
-		"SSH-2.0-OpenSSH\r\n\r\n":                                         "",
+		"SSH-2.0-OpenSSH\r\n":                                             "",
 	} {
 		got, c := "", &outbound{r: bufio.NewReader(strings.NewReader(text))}
 		if r, err := c.read(new(http.Request)); err == nil {

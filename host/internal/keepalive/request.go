@@ -28,7 +28,7 @@ type requestReader struct {
 
 // read fills in a request, but for its body.
 func (rr *requestReader) read(r *http.Request) (content, error) {
-	lines, err := readLines(rr.r)
+	lines, err := readHead(rr.r)
 	if err != nil {
 		return content{}, err
 	}
@@ -51,10 +51,10 @@ func (rr *requestReader) read(r *http.Request) (content, error) {
 	}
 	hosts, expect := r.Header["Host"], r.Header["Expect"]
 	host := cmp.Or(hosts...)
-	if len(hosts) > 1 || (host == "" && minor > 0) || !httpguts.ValidHostHeader(host) {
+	if len(hosts) > 1 || (hosts == nil && minor > 0) || !httpguts.ValidHostHeader(host) {
 		return content{}, errHost
 	}
-	if expect != nil && !httpguts.HeaderValuesContainsToken(expect, "100-continue") {
+	if cmp.Or(expect...) != "" && !httpguts.HeaderValuesContainsToken(expect, "100-continue") {
 		return content{}, errExpect
 	}
 	body, err := frame(rr.r, minor, r.Header, 0)

@@ -129,6 +129,7 @@ func TestOneConnectionTakesEveryKindOfRequest(t *testing.T) {
 	c.send("POST / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: Chunked\r\n\r\n2\r\nin\r\n6;x=y\r\n parts\r\n0\r\nTrailing: 1\r\n\r\n").expect("200 in parts")
 	c.send("POST / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n").expect("100").send("held").expect("200 held")
 	c.send("POST http://a/ HTTP/1.1\nHost: a\nContent-Length: 4\n\nbare").expect("200 bare")
+	c.send("GET / HTTP/1.1\r\nHost:\r\nExpect:\r\n\r\n").expect("200")
 	c.send(posting("/", large)).expect("200 " + large)
 	for _, b := range []byte(posting("/", "slow")) {
 		c.send(string(b))
@@ -189,6 +190,11 @@ func TestARequestWithTwoReadingsIsTheLast(t *testing.T) {
 	}
 }
 
+func TestAnotherProtocolIsRefusedAtItsFirstLine(t *testing.T) {
+	_, address := listen(t, time.Hour, respond)
+	call(t, address, "\x16\x03\x01\x00\n").expect("400 " + errStart.text).expectEnd()
+}
+
 func TestAClientThatLeavesCancelsItsRequest(t *testing.T) {
 	began, ended := make(chan struct{}), make(chan struct{})
 	_, address := listen(t, time.Hour, func(_ http.ResponseWriter, r *http.Request) {
@@ -197,7 +203,7 @@ func TestAClientThatLeavesCancelsItsRequest(t *testing.T) {
 		<-r.Context().Done()
 		ended <- struct{}{}
 	})
-	for _, request := range []string{posting("/", "body"), "GET / HTTP/1.1\r\nHost: a\r\n\r\n"} {
+	for _, request := range []string{posting("/", "body"), posting("/", "body") + "\r\n", "GET / HTTP/1.1\r\nHost: a\r\n\r\n"} {
 		c := call(t, address, request)
 		<-began
 		c.Close()
@@ -232,13 +238,14 @@ func TestASilentClientIsDropped(t *testing.T) {
 	served.expect("200 ab").expectEnd()
 }
 
-func TestAClientThatReadsNothingFailsTheWrite(t *testing.T) {
+func TestAClientThatReadsNothingFailsTheWriteAndCancelsItsRequest(t *testing.T) {
 	failed := make(chan error, 1)
-	_, address := listen(t, time.Hour, func(w http.ResponseWriter, _ *http.Request) {
+	_, address := listen(t, time.Hour, func(w http.ResponseWriter, r *http.Request) {
 		err := http.NewResponseController(w).SetWriteDeadline(time.Now())
 		for block := make([]byte, 1<<20); err == nil; {
 			_, err = w.Write(block)
 		}
+		<-r.Context().Done()
 		failed <- err
 	})
 	call(t, address, posting("/", ""))

@@ -40,7 +40,14 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !t.takes(request) {
 		ctx, abort := context.WithCancel(context.WithoutCancel(request.Context()))
 		b := newBody(request.Context(), abort, abort)
-		return b.adopt(t.Next.RoundTrip(request.WithContext(ctx)))
+		response, err := t.Next.RoundTrip(request.WithContext(ctx))
+		if err == nil {
+			// HTTP/2 gives back the room of unread bytes only when their body is closed.
+			content := response.Body
+			b.abort = func() { abort(); content.Close() }
+			b.free = b.abort
+		}
+		return b.adopt(response, err)
 	}
 	if request.Body != nil {
 		defer request.Body.Close()
@@ -91,6 +98,9 @@ func encode(b []byte, r *http.Request) ([]byte, error) {
 	if !valid || strings.ContainsFunc(target, func(c rune) bool { return c <= ' ' || c == 0x7f }) {
 		return nil, errUnwritable
 	}
+	if r.Header["User-Agent"] == nil {
+		b = appendField(b, "User-Agent", "Go-http-client/1.1")
+	}
 	if r.Body != nil || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch {
 		b = appendLength(b, r.ContentLength)
 	}
@@ -103,7 +113,13 @@ func encode(b []byte, r *http.Request) ([]byte, error) {
 	return b, err
 }
 
-var errClosed = errors.New("it closed the connection before the request was sent")
+// maxHints bounds the responses of status 1xx to one request.
+const maxHints = 1000
+
+var (
+	errClosed = errors.New("it closed the connection before the request was sent")
+	errHints  = errors.New("it sends interim responses without end")
+)
 
 func (c *outbound) roundTrip(request *http.Request, text []byte) (*http.Response, error) {
 	b := newBody(request.Context(), c.abort, c.free)
@@ -112,8 +128,10 @@ func (c *outbound) roundTrip(request *http.Request, text []byte) (*http.Response
 		return b.adopt(nil, errClosed)
 	}
 	var response *http.Response
-	for err == nil && (response == nil || response.StatusCode < http.StatusOK) {
-		response, err = c.read(request)
+	for hints := 0; err == nil && (response == nil || response.StatusCode < http.StatusOK); hints++ {
+		if response, err = c.read(request); hints == maxHints {
+			err = errHints
+		}
 	}
 	if err == nil && response.Close {
 		b.free = c.abort
@@ -123,7 +141,7 @@ func (c *outbound) roundTrip(request *http.Request, text []byte) (*http.Response
 
 // read reads a response up to its body.
 func (c *outbound) read(request *http.Request) (*http.Response, error) {
-	lines, err := readLines(c.r)
+	lines, err := readHead(c.r)
 	if err != nil {
 		return nil, err
 	}

@@ -53,6 +53,10 @@ func echo(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
 	case "hinted":
 		w.WriteHeader(http.StatusEarlyHints)
+	case "endless hints":
+		for range 2 * maxHints {
+			w.WriteHeader(http.StatusProcessing)
+		}
 	case "dropped":
 		panic(http.ErrAbortHandler)
 	case "huge header":
@@ -75,8 +79,10 @@ func TestOneConnectionServesEveryKindOfResponse(t *testing.T) {
 	if got, err := post(client, server.URL, large); err != nil || got != large {
 		t.Errorf("a large body came back as %d bytes, %v", len(got), err)
 	}
-	if _, err := post(client, server.URL, "huge header"); socket.CanAsk && err == nil {
-		t.Error("a header past the limit was read")
+	for _, text := range []string{"huge header", "endless hints"} {
+		if _, err := post(client, server.URL, text); socket.CanAsk && err == nil {
+			t.Errorf("%s: it was read past the limit", text)
+		}
 	}
 }
 
@@ -124,7 +130,6 @@ func TestARequestArrivesAsNetHTTPWouldSendIt(t *testing.T) {
 	arrives := func(client *http.Client, method, target, body string, header http.Header) string {
 		request, _ := http.NewRequestWithContext(t.Context(), method, server.URL+target, strings.NewReader(body))
 		request.Header, request.Host = header.Clone(), header.Get("Host")
-		request.Header.Set("User-Agent", "test")
 		response, err := client.Do(request)
 		if err != nil {
 			return "an error"
@@ -137,7 +142,7 @@ func TestARequestArrivesAsNetHTTPWouldSendIt(t *testing.T) {
 		for _, target := range []string{"", "/a b/größe?q=%20&x"} {
 			for _, body := range []string{"", strings.Repeat("x", smallBody)} {
 				for _, header := range []http.Header{
-					{"X": {"one", "größe"}, "Y": {""}}, {"Host": {"other:1"}}, {"Host": {"größe.example"}},
+					{"X": {"one", "größe"}, "Y": {""}}, {"Host": {"other:1"}, "User-Agent": {"test"}}, {"Host": {"größe.example"}},
 					{"Content-Length": {"1"}, "Transfer-Encoding": {"gzip"}}, {"X": {"a\r\nInjected: 1"}}, {"A b": {"c"}},
 				} {
 					if got, want := arrives(client, method, target, body, header), arrives(server.Client(), method, target, body, header); got != want {
@@ -184,6 +189,29 @@ func TestAFinishedStreamOutlastsItsRequest(t *testing.T) {
 		}
 		finish(size) // a stream that the server never ends
 		<-closed
+	}
+}
+
+func TestABodyThatIsLeftUnreadDoesNotBlockHTTP2(t *testing.T) {
+	const window = 128 << 10
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(make([]byte, window/8))
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	next := server.Client().Transport.(*http.Transport)
+	next.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerConnection: window}
+	client := &http.Client{Transport: &Transport{Next: next}, Timeout: 20 * time.Second}
+	for i := range 100 {
+		response, err := client.Get(server.URL)
+		if err != nil {
+			t.Fatalf("request %d: %v", i, err)
+		}
+		_, err = response.Body.Read(make([]byte, 1))
+		if response.Body.Close(); err != nil {
+			t.Fatalf("response %d: %v", i, err)
+		}
 	}
 }
 

@@ -31,7 +31,7 @@ func (c *inbound) startWatch() {
 func (c *inbound) look() {
 	c.socket.waitForever()
 	c.watch.steps <- struct{}{}
-	if _, err := c.r.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := c.peek(); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		c.cancel()
 	}
 	c.watch.steps <- struct{}{}
