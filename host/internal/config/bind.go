@@ -144,26 +144,25 @@ func (b *binder) refuseReserved(source *block, attributes []*protocol.Attribute)
 }
 
 func (b *binder) server(s *Server, claims []*protocol.Attribute) *protocol.Server {
-	server := &protocol.Server{Name: s.Name, Kind: s.Kind, Claimed: objectValue(nil)}
-	if s.block == nil {
-		return server
+	server := &protocol.Server{Name: s.Name, Kind: s.Kind}
+	source := s.block
+	if source == nil { // a sub-agent has no block, and so only the defaults
+		source = &block{at: b.plugin.block.at}
+		claims = slices.DeleteFunc(slices.Clone(claims), func(claim *protocol.Attribute) bool { return claim.Default == nil })
 	}
 	if s.allowUnknown {
-		b.add(s.block.attribute("allow").unset...)
+		b.add(source.attribute("allow").unset...)
 		server.Allow = b.encode(cty.DynamicVal)
 	} else if s.Allow != nil {
 		server.Allow = b.names(s.Allow)
 	}
-	b.refuseReserved(s.block, claims)
+	b.refuseReserved(source, claims)
 	var fields []*protocol.Value_Field
 	for _, claim := range claims {
-		n := s.block.attribute(claim.GetName())
-		b.refuseNull(n)
-		if n != nil && !n.value.IsNull() {
-			fields = append(fields, &protocol.Value_Field{Name: n.name, Value: b.attribute(n, claim, true)})
-			b.settings = append(b.settings, Setting{Name: s.Name + "." + n.name, Text: hidden})
-		} else if claim.GetRequired() {
-			b.missing(s.block, claim)
+		b.refuseNull(source.attribute(claim.GetName()))
+		if n := b.given(source, claim); n != nil {
+			fields = append(fields, &protocol.Value_Field{Name: claim.GetName(), Value: b.attribute(n, claim, true)})
+			b.settings = append(b.settings, Setting{Name: s.Name + "." + claim.GetName(), Text: hidden})
 		}
 	}
 	server.Claimed = objectValue(fields)

@@ -80,3 +80,24 @@ func TestWrongDescriptions(t *testing.T) {
 		}
 	}
 }
+
+func TestAClaimedAttributeHasItsDefault(t *testing.T) {
+	c := load(t, config.Options{}, `
+agent "a" {
+  chain  = ["pin"]
+  agents = ["b"]
+  mcp "set" {
+    command = ["x"]
+    weight  = 7
+  }
+  mcp "unset" { command = ["x"] }
+}
+agent "b" { model = "openai/m" }`)
+	bindings, diags := c.Agents[0].Bind([]*protocol.Description{{Claims: []*protocol.Attribute{{Name: "weight", Type: "number", Default: new("5")}}}})
+	expect.Equal(t, printed(c, diags), "")
+	var got []string
+	for _, server := range bindings[0].Configuration.GetServers() {
+		got = append(got, server.GetName()+string(text(server.GetClaimed())))
+	}
+	expect.Alike(t, "claimed", got, []string{`set{"weight":7}`, `unset{"weight":5}`, `b{"weight":5}`})
+}

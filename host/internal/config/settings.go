@@ -60,18 +60,25 @@ func (b *binder) blocks(source *block, kind *protocol.Block, prefix string) *pro
 	return listValue(objects)
 }
 
-// setting returns nil for an attribute that is not set and has no default.
-func (b *binder) setting(source *block, attribute *protocol.Attribute, prefix string) *protocol.Value {
-	n := source.attribute(attribute.GetName())
-	switch {
+// given returns an attribute as it is set, or else its default, or nil.
+func (b *binder) given(source *block, attribute *protocol.Attribute) *node {
+	switch n := source.attribute(attribute.GetName()); {
 	case n != nil && !n.value.IsNull():
+		return n
 	case attribute.Default != nil:
 		n = &node{name: "The plugin's default for " + attribute.GetName(), valueAt: source.at}
 		n.value = cty.StringVal(attribute.GetDefault())
+		return n
 	case attribute.GetRequired():
 		b.missing(source, attribute)
-		return nil
-	default:
+	}
+	return nil
+}
+
+// setting returns nil for an attribute that is not set and has no default.
+func (b *binder) setting(source *block, attribute *protocol.Attribute, prefix string) *protocol.Value {
+	n := b.given(source, attribute)
+	if n == nil {
 		return nil
 	}
 	value := b.attribute(n, attribute, false)
