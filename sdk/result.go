@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/belay-mcp/belay/sdk/rawjson"
@@ -16,6 +17,16 @@ func TextResult(text string) rawjson.Value { return `{"content":[` + TextBlock(t
 
 // ErrorResult returns the result of a tool that failed, for the model to read.
 func ErrorResult(text string) rawjson.Value { return TextResult(text).With("isError", rawjson.True) }
+
+// NoticeKey is the member of a result's _meta that [WithNotice] sets.
+const NoticeKey = "belay/notice"
+
+// WithNotice returns a tool's result with words about it for the model. They come
+// first, since clients cut off long results, and reach a model through a script too.
+func WithNotice(result rawjson.Value, notice string) rawjson.Value {
+	blocks := slices.AppendSeq([]rawjson.Value{TextBlock(notice)}, result.Get("content").Elements())
+	return result.With("content", rawjson.Array(blocks...)).WithPath([]string{"_meta", NoticeKey}, rawjson.String(notice))
+}
 
 // ResultText returns the text blocks of a tool's result, joined by newlines.
 func ResultText(result rawjson.Value) string {

@@ -119,7 +119,7 @@ func (s *script) call(r request) reply {
 		result, err = s.callTool(s.ctx, r.tool, r.args)
 	}
 	// A script sees only the structured content, and the model only the script's output.
-	if notice := result.Get("_meta", "belay/notice").Text(); notice != "" {
+	if notice := result.Get("_meta", sdk.NoticeKey).Text(); notice != "" {
 		s.print(r.tool + ": " + clip(notice, maxExcerpt))
 		// Its own block would keep a script from parsing the text.
 		blocks := slices.Collect(result.Get("content").Elements())

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/belay-mcp/belay/host/plugintest"
+	"github.com/belay-mcp/belay/host/plugintest/expect"
 )
 
 func TestPrefixAndSuffixWrapWhatTheModelWrote(t *testing.T) {
@@ -51,4 +52,27 @@ func TestPrefixAndSuffixWrapWhatTheModelWrote(t *testing.T) {
 	}
 	denied(t, client.Call("search", `{"q":["a"]}`), "must be a string")
 	denied(t, h.Call("search", `{"q":"a"}`), `no claim "team"`)
+}
+
+func TestALinkToTheNextPageShowsNoPinInAnySpelling(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Link", `<?page=3&start_date=2024-01-01T00:00:00Z&page_query=team-web+a>; rel=next`)
+		io.WriteString(w, "[]")
+	}))
+	defer api.Close()
+	spec := expect.Write(t, t.TempDir(), "api.json", `{"openapi":"3.1.0","info":{"title":"t","version":"1"},"paths":{"/":{"get":{
+		"operationId":"search","responses":{"200":{"description":"ok"}},"parameters":[{"name":"page","in":"query","schema":{"type":"integer"}},
+		{"name":"start_date","in":"query","schema":{"type":"string"}},{"name":"page_query","in":"query","schema":{"type":"string"}}]}}}}`)
+	h := plugintest.Start(t, fmt.Sprintf(`openapi "tracker" {
+		spec     = %q
+		base_url = %q
+		allow    = ["search"]
+		params   = { search = { start_date = { value = "2024-01-01" }, page_query = { prefix = "team:web " } } }
+	}
+	plugin "pin" {}`, spec, api.URL))
+
+	// A right guess at a pin must look like a wrong one.
+	for _, args := range []string{`{"page":2,"page_query":"a"}`, `{"page":2,"page_query":"a","start_date":"2024-01-01"}`} {
+		expect.Equal(t, h.Call("search", args).Text(), "There is a next page. It is given by the same call with these arguments changed: {\"page\":3}\n[]")
+	}
 }

@@ -31,10 +31,9 @@ func (w *walker) announce(result rawjson.Value) rawjson.Value {
 	}
 	notice := "These values of the structured content are redacted. What stands there only fits the schema, and is not real: " + strings.Join(places, ", ")
 
-	blocks := []rawjson.Value{sdk.TextBlock(notice)}
 	if strings.TrimSpace(sdk.ResultText(result)) == "" { // a client may take any text for all that there is
-		blocks = append(blocks, sdk.TextBlock(string(result.Get("structuredContent"))))
+		blocks := []rawjson.Value{sdk.TextBlock(string(result.Get("structuredContent")))}
+		result = result.With("content", rawjson.Array(slices.AppendSeq(blocks, result.Get("content").Elements())...))
 	}
-	return result.With("content", rawjson.Array(slices.AppendSeq(blocks, result.Get("content").Elements())...)).
-		WithPath([]string{"_meta", "belay/notice"}, rawjson.String(notice))
+	return sdk.WithNotice(result, notice)
 }

@@ -35,6 +35,12 @@ type call struct {
 	outcome string
 }
 
+// chose reports whether no plugin has hidden or set an argument, in whole or in part.
+func (c *call) chose(ex *chain.Exchange, argument string) bool {
+	path := []string{"inputSchema", "properties", argument}
+	return ex.Tool.Definition.Get(path...) == ex.Tool.Original.Get(path...) && ex.Params.Get("arguments", argument) == c.arguments.Get(argument)
+}
+
 // Trace tells of a call that has ended.
 type Trace struct {
 	Tag   string
@@ -180,6 +186,9 @@ func (f *frame) request(ctx context.Context, ex *chain.Exchange, server *Server,
 	r := &upstream.Request{
 		Method: ex.Method, Params: telemetry.PassOn(ctx, ex.Params), Origin: f.info.OriginId, Peer: (*caused)(n),
 		LogLevel: f.logLevel, Headers: headers, NoTasks: f.info.Depth > 0,
+	}
+	if ex.Method == wire.CallTool && server.Kind == config.KindOpenAPI {
+		r.Chosen = func(argument string) bool { return f.call.chose(ex, argument) }
 	}
 	if f.call.state != "" {
 		r.Params = r.Params.With("requestState", f.call.state)

@@ -110,11 +110,12 @@ func (a *API) Skipped() map[string]string { return a.skipped }
 // error status is a result with isError; the error is for transport failures.
 // The arguments must have passed [rawjson.Check].
 func (a *API) Call(ctx context.Context, tool string, arguments rawjson.Value) (rawjson.Value, error) {
-	return a.CallWith(ctx, "", tool, arguments)
+	return a.CallWith(ctx, "", tool, arguments, nil)
 }
 
-// CallWith is [API.Call] with the values of the block's CallerHeaders.
-func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value) (rawjson.Value, error) {
+// CallWith is [API.Call] with the values of the block's CallerHeaders. Only an
+// argument for which chosen is true can be named as the way to a next page.
+func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value, chosen func(string) bool) (rawjson.Value, error) {
 	op, ok := a.operations[tool]
 	if !ok {
 		return sdk.ErrorResult(fmt.Sprintf("There is no tool %.100q.", tool)), nil
@@ -140,5 +141,5 @@ func (a *API) CallWith(ctx context.Context, headers rawjson.Value, tool string, 
 	if err != nil {
 		return "", transportError(ctx, err)
 	}
-	return op.withNextPage(result, request, response), nil
+	return op.withNextPage(result, request, response, chosen), nil
 }

@@ -60,7 +60,7 @@ func load(t *testing.T, spec string) fixture {
 
 func (f fixture) call(tool string, arguments rawjson.Value) rawjson.Value {
 	f.t.Helper()
-	result, err := f.Call(f.t.Context(), tool, arguments)
+	result, err := f.CallWith(f.t.Context(), "", tool, arguments, func(string) bool { return true })
 	if err == nil {
 		err = rawjson.Check(result)
 	}

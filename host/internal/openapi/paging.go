@@ -39,8 +39,8 @@ func nextLink(header http.Header) *url.URL {
 
 // withNextPage adds to a result how to get the page after it. The link repeats the
 // request, pinned values and keys included, perhaps in another spelling. So only
-// those of the tool's own arguments are named that give a position and have moved.
-func (op *operation) withNextPage(result rawjson.Value, request *http.Request, response *http.Response) rawjson.Value {
+// those arguments are named that the caller chooses, give a position and have moved.
+func (op *operation) withNextPage(result rawjson.Value, request *http.Request, response *http.Response, chosen func(string) bool) rawjson.Value {
 	if response.Header["Link"] == nil || result.Get("isError").Bool() {
 		return result
 	}
@@ -51,6 +51,9 @@ func (op *operation) withNextPage(result rawjson.Value, request *http.Request, r
 	var moved rawjson.Object
 	sent, query := request.URL.Query(), next.Query()
 	for _, p := range op.parameters {
+		if chosen == nil || !chosen(p.argument) {
+			continue
+		}
 		values := query[p.name]
 		if p.in != inQuery || len(values) != 1 || !position().MatchString(fold(p.name)) || strings.EqualFold(values[0], sent.Get(p.name)) {
 			continue
@@ -65,7 +68,5 @@ func (op *operation) withNextPage(result rawjson.Value, request *http.Request, r
 	if arguments := moved.Value(); arguments != rawjson.EmptyObject {
 		notice = "There is a next page. It is given by the same call with these arguments changed: " + string(arguments)
 	}
-	// The notice comes first, as clients cut off long results.
-	blocks := slices.AppendSeq([]rawjson.Value{sdk.TextBlock(notice)}, result.Get("content").Elements())
-	return result.With("content", rawjson.Array(blocks...)).WithPath([]string{"_meta", "belay/notice"}, rawjson.String(notice))
+	return sdk.WithNotice(result, notice)
 }

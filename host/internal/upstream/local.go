@@ -13,9 +13,9 @@ type Local interface {
 	Call(ctx context.Context, tool string, arguments rawjson.Value) (rawjson.Value, error)
 }
 
-// withHeaders is a Local that sends the headers which depend on the caller.
-type withHeaders interface {
-	CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value) (rawjson.Value, error)
+// api is a Local that takes the headers which depend on the caller, and [Request.Chosen].
+type api interface {
+	CallWith(ctx context.Context, headers rawjson.Value, tool string, arguments rawjson.Value, chosen func(string) bool) (rawjson.Value, error)
 }
 
 type localTransport struct {
@@ -32,8 +32,8 @@ func (t localTransport) send(ctx context.Context, m wire.Message, p *pending) (e
 		result = `{"tools":` + rawjson.Array(t.local.Tools()...) + `}`
 	case wire.CallTool:
 		tool, arguments := m.Params.Get("name").Text(), m.Params.Get("arguments")
-		if api, ok := t.local.(withHeaders); ok {
-			result, err = api.CallWith(ctx, t.conn.link.key.headers, tool, arguments)
+		if api, ok := t.local.(api); ok {
+			result, err = api.CallWith(ctx, t.conn.link.key.headers, tool, arguments, p.Chosen)
 		} else {
 			result, err = t.local.Call(ctx, tool, arguments)
 		}

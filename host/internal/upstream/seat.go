@@ -39,6 +39,8 @@ type Request struct {
 	Headers []wire.ParamHeader
 	// NoTasks is for a caller who needs the result itself.
 	NoTasks bool
+	// Chosen, if set, reports whether an argument is the caller's own to choose.
+	Chosen func(argument string) bool
 	// Busy, if set, reports whether the server is waiting for Belay. That does
 	// not count against its timeout.
 	Busy func() bool
