@@ -38,7 +38,7 @@ func (w *walker) offerMember(name string) bool {
 		w.data("")
 	case "inputSchema", "outputSchema", "requestedSchema":
 		schema, at := w.read()
-		if masked := w.maskSchema(schema, false); masked != schema {
+		if masked := w.maskSchema(schema, false, 0); masked != schema {
 			w.edits = append(w.edits, edit{at, at + len(schema), string(masked)})
 		}
 	case "capabilities", "execution", "required", "hasMore", "nextCursor", "mode", "elicitationId",
@@ -50,11 +50,14 @@ func (w *walker) offerMember(name string) bool {
 	return true
 }
 
+// maxSchemaDepth bounds how often a schema is read. What lies deeper is masked as data.
+const maxSchemaDepth = 32
+
 // maskSchema masks the words and values in a schema, and keeps its structure: a
 // property that is named by a key is no secret, but its default is. The schema is
 // that of such a property, or inside it, if secret is set.
-func (s *secrets) maskSchema(schema rawjson.Value, secret bool) rawjson.Value {
-	if schema.IsString() {
+func (s *secrets) maskSchema(schema rawjson.Value, secret bool, depth int) rawjson.Value {
+	if schema.IsString() || depth > maxSchemaDepth {
 		return s.maskData(schema)
 	}
 	return rewrite(schema, func(keyword string, value rawjson.Value) rawjson.Value {
@@ -63,7 +66,7 @@ func (s *secrets) maskSchema(schema rawjson.Value, secret bool) rawjson.Value {
 			return value
 		case "properties", "patternProperties", "dependentSchemas", "$defs", "definitions":
 			return rewrite(value, func(name string, property rawjson.Value) rawjson.Value {
-				return s.maskSchema(property, secret || s.keys.has(name))
+				return s.maskSchema(property, secret || s.keys.has(name), depth+1)
 			})
 		case "default", "example", "examples":
 			// A client would send a masked default as if it were real.
@@ -72,9 +75,12 @@ func (s *secrets) maskSchema(schema rawjson.Value, secret bool) rawjson.Value {
 			}
 			return value
 		case "const", "enum":
+			if secret {
+				return ""
+			}
 			return s.maskData(value)
 		}
-		return s.maskSchema(value, secret)
+		return s.maskSchema(value, secret, depth+1)
 	})
 }
 

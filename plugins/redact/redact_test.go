@@ -123,9 +123,9 @@ func TestWhatAServerOffersIsMasked(t *testing.T) {
 func TestAToolIsMaskedAndCanStillBeCalled(t *testing.T) {
 	const definition = `{"name":"sk-tool","description":"Use §.","annotations":{"title":"§","readOnlyHint":true},"inputSchema":{"type":"object",` +
 		`"required":["password"],"properties":{"password":{"type":"integer"¶},"key":{"anyOf":[{"description":"§"}]¤},"n":{"default":1.10}}},` +
-		`"outputSchema":{"type":"object","properties":{"password":{"enum":["§"]}}}}`
+		`"outputSchema":{"type":"object","properties":{"password":{},"kind":{"enum":["§"]}}}}`
 	h := plugintest.Start(t, agent, plugintest.Tool{
-		Definition: strings.NewReplacer("§", "sk-1", "¶", `,"default":1234`, "¤", `,"examples":["sk-1"]`).Replace(definition),
+		Definition: strings.NewReplacer("§", "sk-1", "¶", `,"default":1234,"const":1234,"enum":[1234]`, "¤", `,"examples":["sk-1"]`).Replace(definition),
 		Call:       answering(`{"structuredContent":{"password":"sk-1"}}`),
 	})
 	want := strings.NewReplacer("§", "[REDACTED]", "¶", "", "¤", "").Replace(definition)
