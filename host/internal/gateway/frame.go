@@ -129,18 +129,22 @@ func (f *frame) serve(ctx context.Context, cancel context.CancelCauseFunc, r *Re
 	if cancel == nil {
 		ctx, cancel = context.WithCancelCause(ctx)
 	}
-	defer cancel(nil)
-	defer context.AfterFunc(f.client.ctx, func() { cancel(nil) })()
+	defer tie(f.client.ctx, cancel)()
 	return f.measured(ctx, r)
 }
 
 // within returns a context that ends with either of two.
 func within(ctx, bound context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(bound, cancel)
-	return ctx, func() {
+	ctx, cancel := context.WithCancelCause(ctx)
+	return ctx, tie(bound, cancel)
+}
+
+// tie calls cancel when bound ends, or when end is called.
+func tie(bound context.Context, cancel context.CancelCauseFunc) (end func()) {
+	stop := context.AfterFunc(bound, func() { cancel(nil) })
+	return func() {
 		stop()
-		cancel()
+		cancel(nil)
 	}
 }
 

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -133,5 +132,5 @@ func (f *frame) rest(lists []gathered) rawjson.Value {
 
 // listResult puts the items of a list before its other members.
 func listResult(member string, items []rawjson.Value, rest rawjson.Value) rawjson.Value {
-	return wire.Join("{"+rawjson.String(member)+":"+rawjson.Array(items...)+"}", cmp.Or(rest.With(member, ""), rawjson.EmptyObject))
+	return wire.Join("{"+rawjson.String(member)+":"+rawjson.Array(items...)+"}", rest.With(member, ""))
 }

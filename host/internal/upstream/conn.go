@@ -38,10 +38,8 @@ type conn struct {
 	capabilities rawjson.Value
 	instructions string
 
-	// listed is the last result of tools/list that had no fault, and page the last
-	// that was taken apart.
-	listed atomic.Pointer[rawjson.Value]
-	page   atomic.Pointer[page]
+	// listed is the last result of tools/list that had no fault.
+	listed atomic.Pointer[page]
 
 	heard   atomic.Uint64 // messages so far
 	probing atomic.Bool

@@ -54,7 +54,7 @@ type page struct {
 }
 
 func (c *conn) readPage(text rawjson.Value, member string) *page {
-	if last := c.page.Load(); last != nil && last.member == member && last.text == text {
+	if last := c.listed.Load(); last != nil && last.member == member && last.text == text {
 		return last
 	}
 	p := &page{text: text, member: member}
@@ -70,9 +70,7 @@ func (c *conn) readPage(text rawjson.Value, member string) *page {
 		}
 	}
 	p.rest = rest.Value()
-	if p.err = rawjson.Check(p.rest); member == wire.Lists[wire.ListTools].Member {
-		c.page.Store(p)
-	}
+	p.err = rawjson.Check(p.rest)
 	return p
 }
 

@@ -45,12 +45,12 @@ func (c *conn) receiveOne(text rawjson.Value, via *pending) {
 // with the same text, which is not checked again.
 func (c *conn) parse(text rawjson.Value) (wire.Message, error) {
 	const envelope = 128
-	if listed := c.listed.Load(); listed != nil && len(text) > len(*listed) && len(text) < len(*listed)+envelope {
+	if listed := c.listed.Load(); listed != nil && len(text) > len(listed.text) && len(text) < len(listed.text)+envelope {
 		before, after, _ := strings.Cut(string(text), `"result":`)
 		// With no other object around, the one that stands in for it must be the result.
-		if after, same := strings.CutPrefix(strings.TrimLeft(after, " "), string(*listed)); same && strings.Count(before+after, "{") == 1 {
+		if after, same := strings.CutPrefix(strings.TrimLeft(after, " "), string(listed.text)); same && strings.Count(before+after, "{") == 1 {
 			if m, err := wire.Parse(rawjson.Value(before + `"result":{}` + after)); err == nil && m.Result == rawjson.EmptyObject {
-				m.Result = *listed
+				m.Result = listed.text
 				return m, nil
 			}
 		}
@@ -89,8 +89,8 @@ func (c *conn) respond(m wire.Message, fault error, via *pending) {
 		m = wire.Response(m.ID, "", wire.Errorf(wire.InternalError,
 			"server %q ran the request, but its response is refused: %v", c.link.server.name, wire.AsError(fault)))
 	}
-	if fault == nil && p.Method == wire.ListTools && m.Result != "" {
-		c.listed.Store(new(m.Result))
+	if fault == nil && p.Method == wire.ListTools && m.Result.IsObject() {
+		c.listed.Store(c.readPage(m.Result, wire.Lists[wire.ListTools].Member))
 	}
 	c.deliver(p, m, via)
 }

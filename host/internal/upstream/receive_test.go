@@ -11,7 +11,7 @@ import (
 func TestAKnownListIsReadLikeAnyOtherText(t *testing.T) {
 	const list rawjson.Value = `{"tools":[{"name":"a"}]}`
 	c := new(conn)
-	c.listed.Store(new(list))
+	c.listed.Store(&page{text: list})
 	for _, text := range []rawjson.Value{
 		`{"jsonrpc":"2.0","id":1,"result":` + list + `}`,
 		`{"result": ` + list + `, "id": "a", "jsonrpc": "2.0"}`,

@@ -133,17 +133,19 @@ func WithMeta(v rawjson.Value, key string, value rawjson.Value) rawjson.Value {
 	return v.With("_meta", meta)
 }
 
-// Join returns an object with the members of two, which have no key in common. A
-// first that is no object counts as an empty one.
+// Join returns an object with the members of two, which have no key in common. What
+// is no object counts as an empty one.
 func Join(first, second rawjson.Value) rawjson.Value {
-	if second == rawjson.EmptyObject {
+	switch {
+	case !hasMembers(second):
 		return first
-	}
-	if !first.IsObject() || strings.TrimSpace(string(first[1:])) == "}" {
+	case !hasMembers(first):
 		return second
 	}
 	return first[:len(first)-1] + "," + second[1:]
 }
+
+func hasMembers(v rawjson.Value) bool { return v.IsObject() && strings.TrimSpace(string(v[1:])) != "}" }
 
 // Version is this build's.
 var Version = buildVersion()

@@ -92,3 +92,15 @@ func TestAFullMailboxLosesLaterItemsAndSaysSo(t *testing.T) {
 		t.Errorf("afterwards, got %d items and %v", len(items), err)
 	}
 }
+
+func TestJoinTakesAnEmptyObjectInAnySpelling(t *testing.T) {
+	const a, b rawjson.Value = `{"a":1}`, `{ "b":2 }`
+	for _, empty := range []rawjson.Value{"", `{}`, "{ \n}"} {
+		if first, second := Join(a, empty), Join(empty, a); first != a || second != a {
+			t.Errorf("with %q: %s and %s", empty, first, second)
+		}
+	}
+	if got := Join(b, a); got != `{ "b":2 ,"a":1}` {
+		t.Errorf("got %s", got)
+	}
+}
