@@ -160,7 +160,7 @@ func (g *Gateway) leave(c *Client, setup *Setup) {
 	cores.Leave()
 	g.calls--
 	c.busy--
-	c.used = true
+	c.used, c.idle = true, 0
 	setup.calls.Done()
 }
 

@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -49,4 +50,16 @@ func TestTheLimitsOfAPluginsEntry(t *testing.T) {
 	if len(entries) != 1 || len(entries[0].Key) != limit.StateKey || len(entries[0].Value) != limit.StateValue {
 		t.Errorf("the store has %d entries, want only the one at the limits, whole", len(entries))
 	}
+}
+
+func TestTheLongestTimeToLiveDoesNotWrapAround(t *testing.T) {
+	store := expect.Must(state.Open(t.Context(), state.Temp))
+	defer store.Close()
+	g := gateway.New(gateway.Options{Store: store, Log: hclog.NewNullLogger()})
+	defer g.Close()
+	do := func(op *protocol.State) *protocol.Reply {
+		return g.Services("p")(t.Context(), &protocol.Request{Body: &protocol.Request_State{State: op}})
+	}
+	do(&protocol.State{Operation: protocol.State_OPERATION_SWAP, Key: "k", Value: []byte("v"), TtlMs: math.MaxInt64})
+	expect.Is(t, "the entries", len(do(&protocol.State{Operation: protocol.State_OPERATION_LIST}).Entries), 1)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -39,7 +40,8 @@ func serveState(ctx context.Context, bucket state.Bucket, op *protocol.State, re
 	if len(op.Key) > limit.StateKey || len(op.Value) > limit.StateValue {
 		return fmt.Errorf("the state store takes keys of up to %d bytes, and values of up to %d MiB", limit.StateKey, limit.StateValue>>20)
 	}
-	ttl := time.Duration(op.TtlMs) * time.Millisecond
+	const longest = math.MaxInt64 / int64(time.Millisecond)
+	ttl := time.Duration(min(max(op.TtlMs, -longest), longest)) * time.Millisecond
 	switch op.Operation {
 	case protocol.State_OPERATION_GET:
 		value, found, err := bucket.Get(ctx, op.Key)
