@@ -64,7 +64,7 @@ func (p Plugin[C]) Serve() {
 	if p.OneCore {
 		runtime.GOMAXPROCS(1)
 	} else {
-		go cores.Govern(context.Background())
+		go cores.Govern(context.Background(), 0)
 	}
 	log := hclog.New(&hclog.LoggerOptions{
 		JSONFormat: true, DisableTime: true, Output: os.Stderr,

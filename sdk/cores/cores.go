@@ -23,7 +23,9 @@ var (
 	// crowded is set when two requests are open, and narrow while on one core.
 	crowded, narrow atomic.Bool
 	widened         = make(chan struct{}, 1)
-	mu              sync.Mutex
+	// mu is held to change the number of threads, and guards spare.
+	mu    sync.Mutex
+	spare int
 )
 
 // Enter counts a request, which must then [Leave].
@@ -46,7 +48,7 @@ func widen() {
 	mu.Lock()
 	defer mu.Unlock()
 	if narrow.Swap(false) {
-		runtime.SetDefaultGOMAXPROCS()
+		useAll()
 		select {
 		case widened <- struct{}{}:
 		default:
@@ -54,12 +56,26 @@ func widen() {
 	}
 }
 
+func useAll() {
+	if runtime.SetDefaultGOMAXPROCS(); spare > 0 && runtime.GOMAXPROCS(0) > 1 {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spare)
+	}
+}
+
 // Govern narrows the process whenever it is calm, until ctx ends. It leaves a
 // GOMAXPROCS of the user's alone.
-func Govern(ctx context.Context) {
+//
+// Otherwise it runs so many more threads than there are cores. The kernel often
+// gives a thread's core to the process that it has just written to, and a spare
+// one then takes over its goroutines.
+func Govern(ctx context.Context, spareThreads int) {
 	if os.Getenv("GOMAXPROCS") != "" {
 		return
 	}
+	mu.Lock()
+	spare = spareThreads
+	useAll()
+	mu.Unlock()
 	defer widen()
 	for {
 		select {

@@ -11,7 +11,11 @@ import (
 func TestASecondRequestBringsTheOtherCoresBack(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "")
 	runtime.SetDefaultGOMAXPROCS()
+	defer runtime.SetDefaultGOMAXPROCS()
 	all := runtime.GOMAXPROCS(0)
+	if all > 1 {
+		all++
+	}
 	synctest.Test(t, func(t *testing.T) {
 		widened = make(chan struct{}, 1)
 		expect := func(when string, after time.Duration, want int) {
@@ -22,7 +26,7 @@ func TestASecondRequestBringsTheOtherCoresBack(t *testing.T) {
 			}
 		}
 		ctx, stop := context.WithCancel(t.Context())
-		go Govern(ctx)
+		go Govern(ctx, 1)
 		Enter()
 		expect("one request", 3*calm, 1)
 		Enter()

@@ -45,7 +45,7 @@ func serveCommand(f *flags) *cobra.Command {
 			defer watching.Wait()
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
-			watching.Go(func() { cores.Govern(ctx) })
+			watching.Go(func() { cores.Govern(ctx, 1) })
 			watching.Go(func() {
 				host.Watch(ctx, hangup, func(err error) {
 					if err != nil {
