@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/belay-mcp/belay/host/internal/launcher"
+	"github.com/belay-mcp/belay/sdk/cores"
 	"github.com/belay-mcp/belay/sdk/protocol"
 )
 
@@ -190,6 +191,7 @@ func TestCommands(t *testing.T) {
 // BenchmarkHop measures a call's trip to a plugin process and back: one that keeps
 // to one core, as those of the default chain do, and one that does not.
 func BenchmarkHop(b *testing.B) {
+	defer cores.HeapFloor(16 << 20)() // as under serve
 	for _, kind := range []string{"one-core", "plugin"} {
 		b.Run(kind, func(b *testing.B) { hop(b, setup{spec: spec(kind)}.launch(b)) })
 	}
