@@ -23,6 +23,7 @@ type engine struct {
 
 	mu     sync.Mutex
 	closed bool
+	halts  int
 }
 
 func newEngine(memoryMB int) (*engine, error) {
@@ -84,16 +85,28 @@ func (e *engine) runJobs() error {
 	}
 }
 
+// patience is how many halts a loop gets to reach its next look for an interrupt.
+const patience = 100
+
 // halt makes the running code end. An async function turns an interrupt into a
 // rejection and lets its caller go on, so the stack is taken away too: then a loop
 // can start no such function, and meets the interrupt itself.
+//
+// QuickJS looks for the interrupt at every 10,000th call or jump, which in a loop may
+// always be one that ignores it. So one later halt gives the stack back for a moment,
+// and the count moves on.
 func (e *engine) halt() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.closed {
-		e.vm.SetMaxStackSize(1)
-		e.vm.Interrupt()
+	if e.closed {
+		return
 	}
+	if e.halts++; e.halts == patience {
+		e.vm.SetMaxStackSize(maxStack)
+	} else {
+		e.vm.SetMaxStackSize(1)
+	}
+	e.vm.Interrupt()
 }
 
 func (e *engine) close() {

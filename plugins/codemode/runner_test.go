@@ -64,6 +64,31 @@ func TestCancellingStopsTheEngineAndItsCalls(t *testing.T) {
 	}
 }
 
+func TestALoopIsStoppedWhereverItsInterruptFalls(t *testing.T) {
+	const loop = `for (;;) (async () => { for (;;); })()`
+	for calls := range 4 {
+		e, err := newEngine(16)
+		if err = errors.Join(err, e.vm.RegisterFunc("starve", func() { e.vm.SetMaxStackSize(1) }, false)); err != nil {
+			t.Fatal(err)
+		}
+		ended := make(chan error)
+		go func() {
+			ended <- e.start("await null; " + strings.Repeat("Math.abs(1); ", calls) + "starve(); " + loop)
+		}()
+		for ticks, running := 0, true; running; ticks++ {
+			select {
+			case <-ended:
+				running = false
+			case <-time.After(5 * time.Millisecond):
+				if e.halt(); ticks == 6000 {
+					t.Fatalf("after %d calls, the loop goes on", calls)
+				}
+			}
+		}
+		e.close()
+	}
+}
+
 func TestANestedScriptNeverWaitsForItsAncestors(t *testing.T) {
 	r := newTestRunner(time.Hour)
 	var full, scripts sync.WaitGroup
