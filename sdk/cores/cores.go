@@ -73,8 +73,9 @@ func Govern(ctx context.Context, spareThreads int) {
 		return
 	}
 	mu.Lock()
-	spare = spareThreads
-	useAll()
+	if spare = spareThreads; spare > 0 {
+		useAll()
+	}
 	mu.Unlock()
 	defer widen()
 	for {

@@ -19,7 +19,7 @@ type Listener struct {
 	id     uint64
 	// methods are the notifications that it wants; nil for all.
 	methods []string
-	box     *wire.Mailbox[wire.Message]
+	box     wire.Mailbox[wire.Message]
 
 	// Guarded by client.mu.
 	resources map[string]*Server
@@ -32,10 +32,7 @@ var lastListener atomic.Uint64
 // Listen returns a listener for the given notifications, or with nil for all. It
 // hears of a resource once a subscription names it as its Listener.
 func (c *Client) Listen(methods []string) *Listener {
-	l := &Listener{
-		client: c, id: lastListener.Add(1), methods: methods, box: new(wire.Mailbox[wire.Message]),
-		resources: map[string]*Server{}, unread: map[string]bool{},
-	}
+	l := &Listener{client: c, id: lastListener.Add(1), methods: methods, resources: map[string]*Server{}, unread: map[string]bool{}}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.listeners[l] = struct{}{}
