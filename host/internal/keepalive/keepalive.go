@@ -6,6 +6,6 @@
 // leaves. With its contexts, timers and a string for each line of a header, that
 // costs a small message more than all the checks do.
 //
-// This package reads no request that net/http would refuse or read differently, and
-// a fuzz test holds that.
+// A fuzz test holds that net/http reads each request that this package accepts in the
+// same way. It leaves out CONNECT and announced trailers, which Belay does not use.
 package keepalive
